@@ -1,0 +1,1 @@
+"""GPU kernels in Metal and CUDA, the registry that builds them, and their proofs."""

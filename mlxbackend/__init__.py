@@ -1,0 +1,1 @@
+"""The Python Array API on MLX."""

@@ -1,0 +1,1 @@
+"""The ops: one mixin of the backend for each chapter of the standard."""
