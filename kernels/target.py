@@ -2,11 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import mlx.core as mx
 
+if TYPE_CHECKING:
+    from .kernel import Kernel
+    from .launch import Launch
+
 Dialect = Literal["metal", "cuda"]
+Order = Literal["forward", "reverse", "shuffled"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,3 +24,7 @@ class Target:
     simulated: bool = False
     #: Finishes lazy arrays. The backend passes a function that holds its evaluation lock.
     evaluate: Callable[..., None] = mx.eval
+    #: The order in which the simulator runs threads. The shuffle is the same each time.
+    order: Order = "shuffled"
+    #: Takes over each launch once it has been checked. The proof harness guards outputs with it.
+    intercept: "Callable[[Kernel, Target, Launch], list[mx.array]] | None" = None

@@ -1,0 +1,47 @@
+"""Hands a kernel to `mx.fast.metal_kernel` or `mx.fast.cuda_kernel`."""
+
+from collections.abc import Callable, Sequence
+from typing import cast
+
+import mlx.core as mx
+
+from .launch import Definition, Launch, Template, TemplateValue
+from .target import Dialect
+
+MLXFunction = Callable[..., list[mx.array]]
+
+
+def _is_negative(value: TemplateValue) -> bool:
+    """MLX spells template values into the function's name, where a minus sign can't stand."""
+    return isinstance(value, int) and value < 0
+
+
+def mlx_function(definition: Definition, dialect: Dialect, template: Template) -> MLXFunction:
+    # With these #line marks, compilers count lines as the kernel's author does.
+    header = f'#line 1 "header"\n{definition.headers[dialect]}\n\n#line 1 "generated"\n'
+    constants = "".join(f"constexpr int {name} = {n};\n" for name, n in template if _is_negative(n))
+    source = f'{constants}#line 1 "source"\n{definition.sources[dialect]}\n'
+    names = definition.name, list(definition.input_names), list(definition.output_names)
+    contiguous = definition.ensure_row_contiguous
+    if dialect == "cuda":
+        return cast(MLXFunction, mx.fast.cuda_kernel(*names, source, header, contiguous))
+    # MLX can write a malformed signature for a kernel that names no thread attribute.
+    source += "\n// thread_position_in_grid"
+    atomic = definition.atomic_outputs
+    return cast(MLXFunction, mx.fast.metal_kernel(*names, source, header, contiguous, atomic))
+
+
+def call(
+    function: MLXFunction, launch: Launch, inputs: Sequence[mx.array], stream: mx.Stream | None
+) -> list[mx.array]:
+    return function(
+        inputs=list(inputs),
+        output_shapes=launch.output_shapes,
+        output_dtypes=launch.output_dtypes,
+        grid=launch.grid,
+        threadgroup=launch.threadgroup,
+        template=[(name, value) for name, value in launch.template if not _is_negative(value)],
+        init_value=launch.init_value,
+        verbose=launch.verbose and stream is not None,
+        stream=stream,
+    )

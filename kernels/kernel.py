@@ -1,0 +1,142 @@
+"""Define a GPU kernel once, and launch it on Metal, on CUDA or in the simulator."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import get_args
+
+import mlx.core as mx
+
+from .gpu import GPUProgram
+from .launch import Definition, Launch, TemplateValue, check, sizes
+from .registry import REGISTRY, Program
+from .target import Dialect, Target
+
+_DIALECTS: tuple[Dialect, ...] = get_args(Dialect)
+#: MLX passes a smaller input to Metal in the constant address space.
+_SMALLEST_DEVICE_INPUT = 8
+
+
+@cache
+def read_source(name: str) -> str:
+    """The text of a file in kernels/sources/."""
+    return (Path(__file__).parent / "sources" / name).read_text("utf-8")
+
+
+class Kernel:
+    """A kernel's body, around which MLX writes the signature.
+
+    `source` and `header` are one text for both dialects, or a mapping from "metal" and "cuda" to
+    texts. `atomic_outputs` makes Metal's outputs `atomic<T>`; CUDA's atomics take plain pointers.
+    """
+
+    __slots__ = ("__weakref__", "definition")
+
+    def __init__(
+        self,
+        name: str,
+        input_names: Sequence[str],
+        output_names: Sequence[str],
+        source: str | Mapping[Dialect, str],
+        header: str | Mapping[Dialect, str] = "",
+        ensure_row_contiguous: bool = True,
+        atomic_outputs: bool = False,
+    ) -> None:
+        if isinstance(input_names, str) or isinstance(output_names, str):
+            raise TypeError(f"kernel {name}: input_names and output_names must be lists of names")
+        self.definition = Definition(
+            name,
+            tuple(input_names),
+            tuple(output_names),
+            _by_dialect(name, "source", source),
+            dict.fromkeys(_DIALECTS, "") | _by_dialect(name, "header", header),
+            bool(ensure_row_contiguous),
+            bool(atomic_outputs),
+        )
+
+    @property
+    def name(self) -> str:
+        return self.definition.name
+
+    def __repr__(self) -> str:
+        inputs, outputs = self.definition.input_names, self.definition.output_names
+        return f"<Kernel {self.name}({', '.join(inputs)}) -> {', '.join(outputs)}>"
+
+    def launch(
+        self,
+        target: Target,
+        inputs: Sequence[mx.array],
+        *,
+        output_shapes: Sequence[Sequence[int]],
+        output_dtypes: Sequence[mx.Dtype],
+        grid: Sequence[int],
+        threadgroup: Sequence[int],
+        template: Mapping[str, TemplateValue] | None = None,
+        init_value: float | None = None,
+        verbose: bool = False,
+    ) -> list[mx.array]:
+        """Run the kernel, and return its outputs.
+
+        `grid` counts threads. Metal cuts the last threadgroup short, and CUDA rounds the grid up
+        to whole blocks. A grid with no threads runs nothing, and gives `init_value` or zeros.
+        A 0-d input is a reference in Metal and a pointer in CUDA.
+        """
+        name = self.name
+        launch = Launch(
+            tuple(inputs),
+            tuple(sizes(name, "an output's shape", shape) for shape in output_shapes),
+            tuple(output_dtypes),
+            sizes(name, "grid", grid),
+            sizes(name, "threadgroup", threadgroup),
+            tuple(dict(template or ()).items()),
+            init_value,
+            bool(verbose),
+        )
+        check(self.definition, target.dialect, launch)
+        if target.intercept is not None:
+            return target.intercept(self, target, launch)
+        return run(self.definition, target, launch)
+
+
+def run(definition: Definition, target: Target, launch: Launch) -> list[mx.array]:
+    """Run a launch that has passed its checks, building the kernel if need be."""
+    if 0 in launch.grid or all(0 in shape for shape in launch.output_shapes):
+        return [
+            mx.full(shape, launch.init_value or 0, dtype, stream=target.stream)
+            for shape, dtype in zip(launch.output_shapes, launch.output_dtypes, strict=True)
+        ]
+
+    def build() -> Program:
+        if not target.simulated:
+            return GPUProgram(definition, target, launch, REGISTRY.add_build_time)
+        from .simulator import SimulatedProgram  # Imported late: most programs never need it.
+
+        return SimulatedProgram(definition, target, launch)
+
+    return REGISTRY.get(_key(definition, target, launch), build).run(target, launch)
+
+
+def _key(definition: Definition, target: Target, launch: Launch) -> Hashable:
+    """All that the generated source depends on."""
+    metal = target.dialect == "metal"
+    return (
+        definition.digest,
+        target.dialect,
+        target.simulated,
+        tuple((name, type(value), value) for name, value in launch.template),  # True == 1
+        tuple(
+            (x.dtype, metal and x.ndim == 0, metal and x.size < _SMALLEST_DEVICE_INPUT)
+            for x in launch.inputs
+        ),
+        launch.output_dtypes,
+    )
+
+
+def _by_dialect(kernel: str, what: str, text: str | Mapping[Dialect, str]) -> dict[Dialect, str]:
+    if isinstance(text, str):
+        return dict.fromkeys(_DIALECTS, text)
+    if not isinstance(text, Mapping) or not all(isinstance(one, str) for one in text.values()):
+        raise TypeError(f"kernel {kernel}: {what} must be a str, or a mapping of dialects to str")
+    if unknown := [dialect for dialect in text if dialect not in _DIALECTS]:
+        raise ValueError(f"kernel {kernel}: dialects are {_DIALECTS}, got a {what} for {unknown}")
+    return {dialect: text[dialect] for dialect in _DIALECTS if dialect in text}

@@ -1,0 +1,100 @@
+"""The cache of built kernels, shared by our kernels and users' own."""
+
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import mlx.core as mx
+
+from .launch import Launch
+from .target import Target
+
+
+class Program(Protocol):
+    """A kernel built for one dialect, one set of template arguments and one of argument types."""
+
+    def run(self, target: Target, launch: Launch) -> list[mx.array]: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Statistics:
+    hits: int
+    misses: int
+    evictions: int
+    #: Programs held now, and the most that will be.
+    size: int
+    capacity: int
+    #: On a GPU this includes each program's first run, since MLX compiles only then.
+    build_seconds: float
+
+
+@dataclass(slots=True)
+class _Entry:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    program: Program | None = None
+
+
+class Registry:
+    """A thread-safe cache that drops the least recently used program when it is full."""
+
+    def __init__(self, capacity: int = 2048) -> None:
+        if capacity < 1:
+            raise ValueError(f"a registry's capacity must be positive, got {capacity}")
+        self._capacity = capacity
+        self._lock = threading.Lock()
+        self._entries: OrderedDict[Hashable, _Entry] = OrderedDict()
+        self.clear()
+
+    def get(self, key: Hashable, build: Callable[[], Program]) -> Program:
+        """The program for `key`. One thread builds it, and only those that need it wait."""
+        with self._lock:
+            if (entry := self._entries.get(key)) is not None:
+                self._hits += 1
+                self._entries.move_to_end(key)
+            else:
+                self._misses += 1
+                entry = self._entries[key] = _Entry()
+                if len(self._entries) > self._capacity:
+                    self._entries.popitem(last=False)
+                    self._evictions += 1
+        with entry.lock:
+            if entry.program is None:
+                start = time.perf_counter()
+                try:
+                    entry.program = build()
+                except BaseException:
+                    with self._lock:
+                        self._entries.pop(key, None)
+                    raise
+                self.add_build_time(time.perf_counter() - start)
+            return entry.program
+
+    def add_build_time(self, seconds: float) -> None:
+        with self._lock:
+            self._build_seconds += seconds
+
+    def statistics(self) -> Statistics:
+        with self._lock:
+            return Statistics(
+                hits=self._hits,
+                misses=self._misses,
+                evictions=self._evictions,
+                size=len(self._entries),
+                capacity=self._capacity,
+                build_seconds=self._build_seconds,
+            )
+
+    def clear(self) -> None:
+        """Drop every program and zero the statistics. MLX keeps the GPU code that it compiled."""
+        with self._lock:
+            self._entries.clear()
+            self._hits = self._misses = self._evictions = 0
+            self._build_seconds = 0.0
+
+
+REGISTRY = Registry()
+statistics = REGISTRY.statistics
+clear = REGISTRY.clear

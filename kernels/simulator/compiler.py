@@ -1,0 +1,170 @@
+"""Finds clang, and builds the runtime and the kernels into a cache on disk."""
+
+import hashlib
+import importlib.util
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+HERE = Path(__file__).parent
+#: The first release that can instrument loads and stores.
+OLDEST_CLANG = 14
+MAX_CACHED_LIBRARIES = 10_000
+
+_COMMON = ["-fPIC", "-nostdinc", "-fno-stack-protector", "-w", "-fno-color-diagnostics"]
+_LANGUAGE = [
+    *("-x", "cl", "-cl-std=clc++2021", "-cl-no-stdinc", "-fsigned-char"),
+    *("-Xclang", "-cl-ext=-all,+cl_khr_fp16,+__opencl_c_generic_address_space"),
+]
+# Given to the front end directly, so that the driver links no sanitizer runtime: we are that.
+_CHECKS = [
+    "-fsanitize-coverage-type=1",
+    "-fsanitize-coverage-trace-loads",
+    "-fsanitize-coverage-trace-stores",
+    "-fsanitize=integer-divide-by-zero,signed-integer-overflow,array-bounds",
+    "-fsanitize-recover=integer-divide-by-zero,signed-integer-overflow,array-bounds",
+    "-fsanitize-minimal-runtime",
+]
+_KERNEL = [
+    *_LANGUAGE,
+    *("-O1", "-fwrapv", "-ffp-contract=off", "-fno-strict-aliasing", "-fno-strict-return"),
+    *("-fvisibility=hidden", "-fno-caret-diagnostics", "-ferror-limit=5"),
+    *(word for check in _CHECKS for word in ("-Xclang", check)),
+    # Without it, conversions of half call a support library.
+    *(["-mf16c"] if platform.machine() == "x86_64" else []),
+]
+_RUNTIME = ["-x", "c++", "-std=c++17", "-O2", "-fno-exceptions", "-fno-omit-frame-pointer"]
+# The process already holds the C library, and the runtime is loaded before any kernel.
+_LINK = [
+    "-shared",
+    *(["-Wl,-undefined,dynamic_lookup"] if sys.platform == "darwin" else ["-nostdlib"]),
+]
+
+
+class BuildError(Exception):
+    """The compiler refused a source. The message holds its diagnostics."""
+
+
+@dataclass(frozen=True, slots=True)
+class Compiler:
+    clang: tuple[str, ...]
+    linker: tuple[str, ...]
+    version: str
+
+
+def _probe(path: str) -> Compiler | None:
+    is_zig = Path(path).name == "zig"
+    clang = (path, "clang") if is_zig else (path,)
+    try:
+        macros = _run([*clang, "-x", "c", "-E", "-P", "-"], "__clang_major__ __clang_version__")
+    except (OSError, BuildError):
+        return None
+    major = macros.strip().partition(" ")[0]
+    if not major.isdigit() or int(major) < OLDEST_CLANG:
+        return None
+    return Compiler(clang, (path, "cc") if is_zig else clang, macros.strip())
+
+
+def _ziglang() -> str | None:
+    """The program inside the ziglang package. `python -m ziglang` would add a Python start."""
+    spec = importlib.util.find_spec("ziglang")
+    return str(Path(spec.origin).with_name("zig")) if spec and spec.origin else None
+
+
+@cache
+def find_compiler() -> Compiler | None:
+    """What MLXBACKEND_CLANG names (a path or "ziglang"), else clang++ on PATH, else ziglang."""
+    if chosen := os.environ.get("MLXBACKEND_CLANG"):
+        paths = [_ziglang() if chosen == "ziglang" else chosen]
+    else:
+        paths = [shutil.which("clang++"), _ziglang()]
+    return next(filter(None, map(_probe, filter(None, paths))), None)
+
+
+def available() -> bool:
+    """Whether this machine can run the simulator."""
+    return platform.machine() in ("x86_64", "arm64", "aarch64") and find_compiler() is not None
+
+
+def _compiler() -> Compiler:
+    if (compiler := find_compiler()) is None:
+        raise RuntimeError(
+            f"the Metal simulator needs clang {OLDEST_CLANG} or newer: run `pip install ziglang`, "
+            "put clang++ on PATH, or set MLXBACKEND_CLANG to a working clang"
+        )
+    return compiler
+
+
+def _run(command: Sequence[str], source: str = "") -> str:
+    result = subprocess.run(
+        command, input=source, capture_output=True, encoding="utf-8", errors="replace"
+    )
+    if result.returncode:
+        raise BuildError(result.stderr)
+    return result.stdout
+
+
+@cache
+def _cache_folder() -> Path:
+    if chosen := os.environ.get("MLXBACKEND_CACHE_DIR"):
+        root = Path(chosen)
+    else:
+        root = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "mlxbackend"
+    folder = root.absolute() / "simulator"
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        return Path(tempfile.mkdtemp(prefix="mlxbackend-"))
+    libraries = list(folder.glob("*.so"))
+    if len(libraries) > MAX_CACHED_LIBRARIES:
+        with suppress(FileNotFoundError):  # Another process is pruning too.
+            libraries.sort(key=lambda path: path.stat().st_mtime)
+            for path in libraries[: len(libraries) // 2]:
+                path.unlink()
+    return folder
+
+
+@cache
+def _fingerprint() -> str:
+    """All that a library depends on besides its source."""
+    files = sorted(path for kind in ("*.py", "*.cpp", "include/*.h") for path in HERE.glob(kind))
+    parts = [repr(_compiler()), platform.machine(), *(path.read_text("utf-8") for path in files)]
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()
+
+
+def _library(key: str, flags: Sequence[str], source: Callable[[], str]) -> Path:
+    name = hashlib.sha256(f"{_fingerprint()}{key}".encode()).hexdigest()[:40]
+    path = _cache_folder() / f"{name}.so"
+    with suppress(FileNotFoundError):
+        os.utime(path)  # Pruning spares what is in use.
+        return path
+    compiler = _compiler()
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        code, library = f"{scratch}/code.o", f"{scratch}/library.so"
+        _run([*compiler.clang, *_COMMON, *flags, "-c", "-", "-o", code], source())
+        _run([*compiler.linker, *_LINK, code, "-o", library])
+        os.replace(library, path)  # Atomic, so that other processes never load half a file.
+    return path
+
+
+def build_runtime() -> Path:
+    return _library("runtime", [*_RUNTIME, f"-I{HERE}"], (HERE / "runtime.cpp").read_text)
+
+
+def build_kernel(metal: str, translate: Callable[[str], str]) -> Path:
+    """Build a Metal source. `translate` gets it with its macros expanded."""
+
+    def source() -> str:
+        preprocess = ["-x", "c++", "-std=c++17", "-undef", "-fno-caret-diagnostics", "-E", "-"]
+        macros = ["-D__METAL__", "-D__METAL_VERSION__=310"]
+        return translate(_run([*_compiler().clang, *_COMMON, *macros, *preprocess], metal))
+
+    return _library(metal, [*_KERNEL, "-include", str(HERE / "include" / "prelude.h")], source)

@@ -1,0 +1,34 @@
+"""Kernel tests run in the simulator, and on the GPU where there is one.
+
+MLXBACKEND_TEST_DEVICES, a comma list out of cpu, gpu and sim, narrows that.
+"""
+
+import os
+
+import mlx.core as mx
+import pytest
+
+from mlxbackend.kernels.target import Target
+
+_WANTED = os.environ.get("MLXBACKEND_TEST_DEVICES", "cpu,gpu,sim").replace(" ", "").split(",")
+_PRESENT = ["sim", "gpu"] if mx.is_available(mx.Device(mx.gpu)) else ["sim"]
+_DEVICES = [device for device in _PRESENT if device in _WANTED]
+
+
+def _target(device: str) -> Target:
+    # A default stream belongs to one thread, and some tests start others.
+    if device == "sim":
+        return Target("metal", mx.new_thread_unsafe_stream(mx.Device(mx.cpu)), simulated=True)
+    dialect = "metal" if mx.metal.is_available() else "cuda"
+    return Target(dialect, mx.new_thread_unsafe_stream(mx.Device(mx.gpu)))
+
+
+@pytest.fixture(scope="session", params=_DEVICES)
+def target(request: pytest.FixtureRequest) -> Target:
+    return _target(request.param)
+
+
+@pytest.fixture(scope="session", params=[device for device in _DEVICES if device == "sim"])
+def simulator(request: pytest.FixtureRequest) -> Target:
+    """For tests of the simulator itself."""
+    return _target(request.param)
