@@ -20,12 +20,13 @@ def mlx_function(definition: Definition, dialect: Dialect, template: Template) -
     # With these #line marks, compilers count lines as the kernel's author does.
     header = f'#line 1 "header"\n{definition.headers[dialect]}\n\n#line 1 "generated"\n'
     constants = "".join(f"constexpr int {name} = {n};\n" for name, n in template if _is_negative(n))
-    source = f'{constants}#line 1 "source"\n{definition.sources[dialect]}\n'
+    source = f'{constants}{definition.prologue}#line 1 "source"\n{definition.sources[dialect]}\n'
     names = definition.name, list(definition.input_names), list(definition.output_names)
     contiguous = definition.ensure_row_contiguous
     if dialect == "cuda":
         return cast(MLXFunction, mx.fast.cuda_kernel(*names, source, header, contiguous))
-    # MLX can write a malformed signature for a kernel that names no thread attribute.
+    # MLX passes the attributes that the body names, and with none can write a malformed signature.
+    # So this one is always there, also for macros in the header.
     source += "\n// thread_position_in_grid"
     atomic = definition.atomic_outputs
     return cast(MLXFunction, mx.fast.metal_kernel(*names, source, header, contiguous, atomic))

@@ -75,8 +75,7 @@ class GPUProgram:
 
     def _dry_run(self, target: Target, launch: Launch) -> list[mx.array]:
         """Inside compile and vmap there is no data: launch a copy that returns at once."""
-        sources = {target.dialect: f"return; {self._definition.sources[target.dialect]}"}
-        idle = replace(self._definition, sources=sources, ensure_row_contiguous=False)
+        idle = replace(self._definition, prologue="return;\n", ensure_row_contiguous=False)
         launch = replace(
             launch,
             inputs=tuple(mx.zeros(x.shape, x.dtype, stream=target.stream) for x in launch.inputs),

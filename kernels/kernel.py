@@ -100,7 +100,7 @@ class Kernel:
 
 def run(definition: Definition, target: Target, launch: Launch) -> list[mx.array]:
     """Run a launch that has passed its checks, building the kernel if need be."""
-    if 0 in launch.grid or all(0 in shape for shape in launch.output_shapes):
+    if launch.is_empty:
         return [
             mx.full(shape, launch.init_value or 0, dtype, stream=target.stream)
             for shape, dtype in zip(launch.output_shapes, launch.output_dtypes, strict=True)

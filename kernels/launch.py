@@ -51,6 +51,8 @@ class Definition:
     atomic_outputs: bool
     #: Inputs that the kernel writes in place. Only the proof harness, which owns them, has any.
     written_inputs: tuple[str, ...] = ()
+    #: Statements that run before the body, and count as none of its lines.
+    prologue: str = ""
     #: Equal for equal definitions, and cheap to hash.
     digest: str = field(init=False, repr=False)
 
@@ -83,6 +85,11 @@ class Launch:
     template: Template
     init_value: float | None
     verbose: bool
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether there is no thread to run, or nothing for one to write."""
+        return 0 in self.grid or all(0 in shape for shape in self.output_shapes)
 
 
 def sizes(kernel: str, what: str, values: Iterable[int]) -> tuple[int, ...]:

@@ -155,7 +155,7 @@ def _allocate(
 ) -> NDArray[Any]:
     if init_value is None:
         return np.full(shape, int.from_bytes(bytes([JUNK]) * dtype.size), f"u{dtype.size}")
-    (bits,) = _bits(target, mx.astype(mx.array(init_value), dtype, stream=target.stream))
+    (bits,) = _bits(target, mx.astype(mx.array(float(init_value)), dtype, stream=target.stream))
     return np.full(shape, bits)
 
 

@@ -1,0 +1,7 @@
+"""Compares a candidate kernel with a control, on the device. Start with `Case`."""
+
+from .case import Case, Result, Status
+from .harness import prove
+from .suite import prove_all
+
+__all__ = ["Case", "Result", "Status", "prove", "prove_all"]
