@@ -1,6 +1,6 @@
 """Define a GPU kernel once, and launch it on Metal, on CUDA or in the simulator."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import get_args
@@ -116,7 +116,7 @@ def run(definition: Definition, target: Target, launch: Launch) -> list[mx.array
     return REGISTRY.get(_key(definition, target, launch), build).run(target, launch)
 
 
-def _key(definition: Definition, target: Target, launch: Launch) -> Hashable:
+def _key(definition: Definition, target: Target, launch: Launch) -> tuple[object, ...]:
     """All that the generated source depends on."""
     metal = target.dialect == "metal"
     return (

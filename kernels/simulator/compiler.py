@@ -37,6 +37,7 @@ _KERNEL = [
     *_LANGUAGE,
     *("-O1", "-fwrapv", "-ffp-contract=off", "-fno-strict-aliasing", "-fno-strict-return"),
     *("-fvisibility=hidden", "-fno-caret-diagnostics", "-ferror-limit=5"),
+    "-fno-builtin",  # Or a loop becomes a call of memset, whose stores nobody checks.
     *(word for check in _CHECKS for word in ("-Xclang", check)),
     # Without it, conversions of half call a support library.
     *(["-mf16c"] if platform.machine() == "x86_64" else []),

@@ -28,6 +28,7 @@ _DECLARATOR = re.compile(r"(\w+)(\s*(?:\[[^\]]*\]\s*)*)")
 _VECTOR = r"(?:uchar|u?short|u?int|u?long|half|float)[234]|(?:metal::)?vec\s*<[^<>()]*>"
 
 _INDEX = "sim_at->thread_index_in_threadgroup"
+_FULL_GROUP = "sim_at->dispatch_threads_per_threadgroup"
 _DERIVED_ATTRIBUTES = {
     "thread_index_in_threadgroup": _INDEX,
     "thread_index_in_simdgroup": f"{_INDEX} % 32",
@@ -36,8 +37,8 @@ _DERIVED_ATTRIBUTES = {
     "quadgroup_index_in_threadgroup": f"{_INDEX} / 4",
     "simdgroups_per_threadgroup": "sim_groups(sim_at->threads_per_threadgroup, 32)",
     "quadgroups_per_threadgroup": "sim_groups(sim_at->threads_per_threadgroup, 4)",
-    "dispatch_simdgroups_per_threadgroup": "sim_groups(sim_at->dispatch_threads_per_threadgroup, 32)",
-    "dispatch_quadgroups_per_threadgroup": "sim_groups(sim_at->dispatch_threads_per_threadgroup, 4)",
+    "dispatch_simdgroups_per_threadgroup": f"sim_groups({_FULL_GROUP}, 32)",
+    "dispatch_quadgroups_per_threadgroup": f"sim_groups({_FULL_GROUP}, 4)",
     "thread_execution_width": "32",
     "threads_per_simdgroup": "32",
     "grid_origin": "uint3(0)",

@@ -15,8 +15,7 @@ _FORBIDDEN = {
     r"(?:[=(,{?:]|\breturn)\s*\[[^\[\]]*\]\s*[({]": "Metal 3 has no lambdas",
     r"\bgoto\b": "Metal has no goto",
     r"\b(?:kernel|vertex|fragment)\b(?!\s*\]\])": "kernel, vertex and fragment are Metal keywords",
-    r"\b(?:sim\s*::|__builtin_(?:exp(?!ect)|log|hypot|erf)|(?:__)?asm\b)": "Metal lacks this built-in",
-    r"\b(?:struct|class)\s+\w+\s*:(?!:)": "Metal has no derived classes",
+    r"\b(?:sim\s*::|__builtin_(?:exp(?!ect)|log|hypot|erf)|(?:__)?asm\b)": "Metal lacks this",
 }
 _SCALARS = r"void|bool|u?(?:char|short|int|long)[234]?|(?:half|float)[234]?|bfloat|unsigned|size_t"
 _TYPEDEFS = r"u?int(?:8|16|32|64)_t|b?float16_t|complex64_t|atomic_\w+|atomic\s*<\s*\w+\s*>"

@@ -93,9 +93,14 @@ class SimulatedProgram:
         ]
         buffers.update(zip(definition.output_names, outputs, strict=True))
         self._dispatch(target, launch, {name: buffers[name] for name in self._buffer_names})
+        # Tied to the inputs through a view, which like a real kernel has no vjp. As constants, the
+        # outputs would give a silent zero gradient.
+        results = [mx.contiguous(mx.array(bits), stream=target.stream) for bits in outputs]
         return [
-            mx.view(mx.array(bits), dtype, stream=target.stream)
-            for bits, dtype in zip(outputs, launch.output_dtypes, strict=True)
+            mx.view(bits, dtype, stream=target.stream)
+            for bits, dtype in zip(
+                mx.depends(results, list(launch.inputs)), launch.output_dtypes, strict=True
+            )
         ]
 
     def _inputs(self, target: Target, launch: Launch) -> dict[str, NDArray[Any]]:
@@ -108,7 +113,7 @@ class SimulatedProgram:
                 f"kernel {self._definition.name}: the Metal simulator runs at once, "
                 "so it cannot be used inside compile or vmap"
             ) from None
-        buffers = {}
+        buffers: dict[str, NDArray[Any]] = {}
         for name, x in zip(self._definition.input_names, inputs, strict=True):
             if self._definition.ensure_row_contiguous:
                 x = np.asarray(x, order="C")

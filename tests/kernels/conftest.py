@@ -4,6 +4,7 @@ MLXBACKEND_TEST_DEVICES, a comma list out of cpu, gpu and sim, narrows that.
 """
 
 import os
+import threading
 
 import mlx.core as mx
 import pytest
@@ -15,12 +16,19 @@ _PRESENT = ["sim", "gpu"] if mx.is_available(mx.Device(mx.gpu)) else ["sim"]
 _DEVICES = [device for device in _PRESENT if device in _WANTED]
 
 
+_lock = threading.RLock()
+
+
+def _evaluate(*arrays: mx.array) -> None:
+    with _lock:
+        mx.eval(*arrays)
+
+
 def _target(device: str) -> Target:
     # A default stream belongs to one thread, and some tests start others.
-    if device == "sim":
-        return Target("metal", mx.new_thread_unsafe_stream(mx.Device(mx.cpu)), simulated=True)
-    dialect = "metal" if mx.metal.is_available() else "cuda"
-    return Target(dialect, mx.new_thread_unsafe_stream(mx.Device(mx.gpu)))
+    stream = mx.new_thread_unsafe_stream(mx.Device(mx.gpu if device == "gpu" else mx.cpu))
+    dialect = "cuda" if device == "gpu" and mx.cuda.is_available() else "metal"
+    return Target(dialect, stream, simulated=device == "sim", evaluate=_evaluate)
 
 
 @pytest.fixture(scope="session", params=_DEVICES)
