@@ -1,4 +1,4 @@
-"""Inputs and comparisons for the tests of the cooperative kernels."""
+"""Layouts and comparisons for the tests of the cooperative kernels."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -7,44 +7,8 @@ from unittest import mock
 import mlx.core as mx
 import numpy as np
 
+from mlxbackend.kernels.proofs._samples import host
 from mlxbackend.kernels.target import Target
-
-INTEGERS = [mx.int8, mx.int16, mx.int32, mx.int64, mx.uint8, mx.uint16, mx.uint32, mx.uint64]
-INEXACT = [mx.float16, mx.bfloat16, mx.float32, mx.complex64]
-DTYPES = [mx.bool_, *INTEGERS, *INEXACT]
-
-_SPECIALS = [np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0]
-
-
-def name(value: object) -> str:
-    return str(value).removeprefix("mlx.core.").replace(" ", "")
-
-
-def host(x: mx.array) -> np.ndarray:
-    """A NumPy copy, in which bfloat16 becomes float32 bit for bit."""
-    if x.dtype == mx.bfloat16:
-        return (np.array(x.view(mx.uint16)).astype(np.uint32) << 16).view(np.float32)
-    return np.array(x)
-
-
-def sample(dtype: mx.Dtype, shape: Sequence[int], seed: int = 0) -> mx.array:
-    """Values over the dtype's whole range, with repeats, extremes, NaNs and both zeros."""
-    rng = np.random.default_rng(seed)
-    size = int(np.prod(shape))
-    distinct = size // 2 + 2
-    if dtype == mx.bool_:
-        pool = np.array([False, True])
-    elif dtype in INTEGERS:
-        limits = np.iinfo(name(dtype))
-        pool = rng.integers(limits.min, limits.max, distinct, name(dtype), endpoint=True)
-        pool[:2] = limits.min, limits.max
-    else:
-        parts = 2 if dtype == mx.complex64 else 1
-        pool = rng.normal(size=distinct * parts).astype(np.float32)
-        special = rng.random(pool.size) < 0.2
-        pool[special] = rng.choice(_SPECIALS, special.sum())
-        pool = pool.view(np.complex64) if parts == 2 else pool
-    return mx.array(rng.choice(pool, size).reshape(shape), dtype)
 
 
 def strided(x: mx.array) -> mx.array:

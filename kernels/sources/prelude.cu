@@ -17,7 +17,21 @@ template <typename V>
 INLINE V from_lane(V value, uint lane) { return __shfl_sync(~0u, value, lane); }
 template <typename V>
 INLINE V from_below(V value, uint distance) { return __shfl_up_sync(~0u, value, distance); }
-INLINE uint lanes_where(bool yes) { return __ballot_sync(~0u, yes); }
+
+// The lanes whose word agrees with this lane's in the one bit that `mask` has set.
+// This is a radix sort's inner loop, and from C++ it compiles to twice the instructions.
+INLINE uint lanes_alike(uint word, uint mask) {
+  uint lanes;
+  asm volatile(
+      "{ .reg .pred on;"
+      "  and.b32 %0, %1, %2;"
+      "  setp.ne.u32 on, %0, 0;"
+      "  vote.sync.ballot.b32 %0, on, 0xffffffff;"
+      "  @!on not.b32 %0, %0; }"
+      : "=r"(lanes)
+      : "r"(word), "r"(mask));
+  return lanes;
+}
 
 INLINE uint count_bits(uint word) { return __popc(word); }
 INLINE uint bits_of_float(float value) { return __float_as_uint(value); }

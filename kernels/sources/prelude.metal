@@ -12,7 +12,13 @@ template <typename V>
 INLINE V from_lane(V value, uint lane) { return simd_shuffle(value, ushort(lane)); }
 template <typename V>
 INLINE V from_below(V value, uint distance) { return simd_shuffle_up(value, ushort(distance)); }
-INLINE uint lanes_where(bool yes) { return uint(simd_vote::vote_t(simd_ballot(yes))); }
+
+// The lanes whose word agrees with this lane's in the one bit that `mask` has set.
+INLINE uint lanes_alike(uint word, uint mask) {
+  const bool set = (word & mask) != 0;
+  const uint lanes = uint((simd_vote::vote_t)simd_ballot(set));
+  return set ? lanes : ~lanes;
+}
 
 INLINE uint count_bits(uint word) { return popcount(word); }
 INLINE uint bits_of_float(float value) { return as_type<uint>(value); }

@@ -3,6 +3,13 @@
 // In round i of `rounds`, a thread holds the tile's slot_of(here, rounds, i). A tile that is not
 // full is padded at its end with LAST_DIGIT, which a stable pass leaves there.
 
+#ifdef __CUDACC__
+// Left alone, these kernels take so many registers that one block fills a multiprocessor.
+// MLX writes the kernel's declaration, so this macro is the only way to put a bound on it.
+#undef __global__
+#define __global__ __attribute__((global)) __launch_bounds__(GROUP_SIZE, 3)
+#endif
+
 // Thread d of the threadgroup keeps the books of digit d.
 enum : uint { DIGIT_BITS = 8, DIGITS = GROUP_SIZE, LAST_DIGIT = DIGITS - 1 };
 
@@ -15,11 +22,7 @@ INLINE uint digit_of(Key key, uint shift) { return uint(key >> shift) & LAST_DIG
 
 INLINE uint lanes_with_digit(uint digit) {
   uint peers = ~0u;
-  UNROLL for (uint bit = 0; bit < DIGIT_BITS; bit++) {
-    const bool set = (digit & (1u << bit)) != 0;
-    const uint lanes = lanes_where(set);
-    peers &= set ? lanes : ~lanes;
-  }
+  UNROLL for (uint bit = 0; bit < DIGIT_BITS; bit++) peers &= lanes_alike(digit, 1u << bit);
   return peers;
 }
 

@@ -1,19 +1,10 @@
 import mlx.core as mx
 import numpy as np
 import pytest
-from kernel_checks import (
-    DTYPES,
-    assert_same,
-    assert_vmaps,
-    host,
-    large,
-    misaligned,
-    name,
-    sample,
-    strided,
-)
+from kernel_checks import assert_same, assert_vmaps, large, misaligned, strided
 
 from mlxbackend.kernels.argreduce import argmax, argmin
+from mlxbackend.kernels.proofs._samples import DTYPES, LAYOUTS, host, name, sample
 
 
 def check(target, x, axis):
@@ -27,22 +18,7 @@ def test_every_dtype_with_ties_and_nans(target, dtype, axis):
     check(target, sample(dtype, (200, 7) if axis else (7, 200)), axis)
 
 
-@pytest.mark.parametrize(
-    ("shape", "axis"),
-    [
-        ((1,), 0),
-        ((7,), 0),
-        ((300, 1), 1),
-        ((9, 61), 1),
-        ((3, 1001), 1),
-        ((2, 2051), 1),
-        ((2, 18_433), 1),
-        ((3, 131, 5), 1),
-        ((2500, 2), 0),
-        ((0, 3), 1),
-    ],
-    ids=name,
-)
+@pytest.mark.parametrize(("shape", "axis"), [*LAYOUTS, ((300, 1), 1), ((0, 3), 1)], ids=name)
 def test_any_axis_and_length(target, shape, axis):
     check(target, sample(mx.int32, shape), axis)
 

@@ -4,9 +4,10 @@ from unittest import mock
 import mlx.core as mx
 import numpy as np
 import pytest
-from kernel_checks import DTYPES, assert_same, host, large, misaligned, name, sample, strided
+from kernel_checks import assert_same, large, misaligned, strided
 
 from mlxbackend.kernels.compaction import compress, flatnonzero, run_starts
+from mlxbackend.kernels.proofs._samples import DTYPES, host, name, sample
 
 
 @pytest.mark.parametrize("density", [0, 0.01, 0.5, 1])

@@ -1,9 +1,10 @@
 import mlx.core as mx
 import numpy as np
 import pytest
-from kernel_checks import assert_same, assert_vmaps, host, large, name, strided
+from kernel_checks import assert_same, assert_vmaps, large, strided
 
 from mlxbackend.kernels.histogram import bincount
+from mlxbackend.kernels.proofs._samples import host, name
 
 
 # A threadgroup keeps 32 copies of the bins, then fewer, then one, then none.

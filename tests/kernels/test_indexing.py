@@ -1,9 +1,10 @@
 import mlx.core as mx
 import numpy as np
 import pytest
-from kernel_checks import DTYPES, assert_same, assert_vmaps, host, large, name, sample, strided
+from kernel_checks import assert_same, assert_vmaps, large, strided
 
 from mlxbackend.kernels.indexing import scatter_rows
+from mlxbackend.kernels.proofs._samples import DTYPES, host, name, sample
 
 
 def check(target, dtype, n, m, count):

@@ -1,8 +1,9 @@
 import mlx.core as mx
 import pytest
-from kernel_checks import INTEGERS, assert_same, assert_vmaps, host, large, name, sample, strided
+from kernel_checks import assert_same, assert_vmaps, large, strided
 
 from mlxbackend.kernels.matmul import integer_matmul
+from mlxbackend.kernels.proofs._samples import INTEGERS, host, name, sample
 
 
 def check(target, a, b):

@@ -1,30 +1,14 @@
 import mlx.core as mx
 import numpy as np
 import pytest
-from kernel_checks import assert_same, assert_vmaps, host, large, misaligned, name, sample, strided
+from kernel_checks import assert_same, assert_vmaps, large, misaligned, strided
 
 from mlxbackend.kernels._cooperative import MAX_SIZE
+from mlxbackend.kernels.proofs._samples import LAYOUTS, host, name, sample
 from mlxbackend.kernels.scan import cumulative_prod, cumulative_sum
 
-# Teams of every kind, rows and columns cut into chunks, and chunks that are left empty.
-LAYOUTS = [
-    ((1,), 0),
-    ((7,), 0),
-    ((8,), 0),
-    ((300, 3), 1),
-    ((9, 61), 1),
-    ((3, 1001), 1),
-    ((2, 2051), 1),
-    ((2, 18_433), 1),
-    ((5, 300), 0),
-    ((3, 131, 5), 1),
-    ((2500, 2), 0),
-    ((0,), 0),
-    ((4, 0, 2), 0),
-]
 
-
-@pytest.mark.parametrize(("shape", "axis"), LAYOUTS, ids=name)
+@pytest.mark.parametrize(("shape", "axis"), [*LAYOUTS, ((0,), 0), ((4, 0, 2), 0)], ids=name)
 def test_sums_wrap_along_any_axis(target, shape, axis):
     x = sample(mx.int32, shape)
     assert_same(cumulative_sum(target, x, axis), np.cumsum(host(x), axis, np.int32))

@@ -1,8 +1,9 @@
 import mlx.core as mx
 import numpy as np
 import pytest
-from kernel_checks import DTYPES, assert_same, assert_vmaps, host, large, name, sample, strided
+from kernel_checks import assert_same, assert_vmaps, large, strided
 
+from mlxbackend.kernels.proofs._samples import DTYPES, host, name, sample
 from mlxbackend.kernels.search import isin, repeat_indices, searchsorted
 
 

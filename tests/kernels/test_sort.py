@@ -1,26 +1,11 @@
 import mlx.core as mx
 import numpy as np
 import pytest
-from kernel_checks import (
-    DTYPES,
-    assert_same,
-    assert_vmaps,
-    host,
-    large,
-    misaligned,
-    name,
-    sample,
-    strided,
-)
+from kernel_checks import assert_same, assert_vmaps, large, misaligned, strided
 
 from mlxbackend.kernels import sort as sort_module
+from mlxbackend.kernels.proofs._samples import DTYPES, host, name, sample, stable_order
 from mlxbackend.kernels.sort import argsort, sort
-
-
-def stable_order(x, axis, descending):
-    if not descending:
-        return np.argsort(x, axis, kind="stable")
-    return x.shape[axis] - 1 - np.flip(np.argsort(np.flip(x, axis), axis, kind="stable"), axis)
 
 
 def check_argsort(target, x, axis, descending=False):

@@ -1,0 +1,70 @@
+"""Inputs for the proofs and tests of the cooperative kernels, and NumPy's view of them."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+from numpy.typing import NDArray
+
+INTEGERS = [mx.int8, mx.int16, mx.int32, mx.int64, mx.uint8, mx.uint16, mx.uint32, mx.uint64]
+INEXACT = [mx.float16, mx.bfloat16, mx.float32, mx.complex64]
+DTYPES = [mx.bool_, *INTEGERS, *INEXACT]
+
+#: Shapes with an axis: on both sides of Metal's 8-element rule, teams of each kind, rows and
+#: columns that are cut into chunks, and no size that fills its last threadgroup.
+LAYOUTS = [
+    ((1,), 0),
+    ((7,), 0),
+    ((8,), 0),
+    ((300, 3), 1),
+    ((9, 61), 1),
+    ((3, 1001), 1),
+    ((2, 2051), 1),
+    ((2, 18_433), 1),
+    ((5, 300), 0),
+    ((3, 131, 5), 1),
+    ((2500, 2), 0),
+]
+
+_SPECIALS = [np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0]
+
+
+def name(value: object) -> str:
+    return str(value).removeprefix("mlx.core.").replace(" ", "")
+
+
+def host(x: mx.array) -> NDArray[Any]:
+    """A NumPy copy, in which bfloat16 becomes float32 bit for bit."""
+    if x.dtype == mx.bfloat16:
+        return (np.array(x.view(mx.uint16)).astype(np.uint32) << 16).view(np.float32)
+    return np.array(x)
+
+
+def sample(dtype: mx.Dtype, shape: Sequence[int], seed: int = 0) -> mx.array:
+    """Values over the dtype's whole range, with repeats, extremes, NaNs and both zeros."""
+    rng = np.random.default_rng(seed)
+    size = math.prod(shape)
+    distinct = size // 2 + 2
+    if dtype == mx.bool_:
+        pool: NDArray[Any] = np.array([False, True])
+    elif dtype in INTEGERS:
+        limits = np.iinfo(name(dtype))
+        pool = rng.integers(limits.min, limits.max, distinct, np.dtype(name(dtype)), endpoint=True)
+        pool[:2] = limits.min, limits.max
+    else:
+        parts = 2 if dtype == mx.complex64 else 1
+        pool = rng.normal(size=distinct * parts).astype(np.float32)
+        special = rng.random(pool.size) < 0.2
+        pool[special] = rng.choice(_SPECIALS, special.sum())
+        pool = pool.view(np.complex64) if parts == 2 else pool
+    return mx.array(rng.choice(pool, size).reshape(shape), dtype)
+
+
+def stable_order(x: NDArray[Any], axis: int, descending: bool) -> NDArray[np.intp]:
+    """An argsort in which equal values keep their order, in either direction."""
+    if not descending:
+        return np.argsort(x, axis, kind="stable")
+    from_end = np.argsort(np.flip(x, axis), axis, kind="stable")
+    return np.flip(np.intp(x.shape[axis] - 1) - from_end, axis)

@@ -1,0 +1,33 @@
+"""searchsorted, isin and repeat_indices against NumPy's."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import product
+
+import mlx.core as mx
+import numpy as np
+
+from ..proof import Case
+from ..search import isin, repeat_indices, searchsorted
+from ._samples import DTYPES, host, name, sample
+
+
+def cases() -> Iterator[Case]:
+    for dtype, length in (*product(DTYPES, [101]), *product([mx.float32], [1, 7, 8])):
+        values = sample(dtype, (3, length))
+        ordered = np.sort(host(values)[0])
+        table = mx.array(ordered, dtype)
+        label = f"{name(dtype)} in {length}"
+        for side in ("left", "right"):
+            yield Case(
+                f"searchsorted {label} {side}",
+                partial(searchsorted, sorted_x=table, values=values, side=side),
+                np.searchsorted(ordered, host(values), side),
+            )
+        members = (host(values)[..., None] == ordered).any(-1)
+        yield Case(f"isin {label}", partial(isin, x=values, candidates=table), members)
+
+    for size in (1, 8, 1001):
+        counts = np.random.default_rng(0).integers(5, size=size)
+        candidate = partial(repeat_indices, counts=mx.array(counts))
+        yield Case(f"repeat_indices of {size}", candidate, np.repeat(np.arange(size), counts))

@@ -1,0 +1,33 @@
+"""sort and argsort against NumPy's stable sort."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import product
+
+import mlx.core as mx
+import numpy as np
+
+from ..proof import Case
+from ..sort import argsort, sort
+from ._samples import DTYPES, host, name, sample, stable_order
+
+_ONE_FOR_EACH_METHOD = [((9, 41), 1), ((3, 150), 1), ((4200,), 0)]
+_EDGES = [((1,), 0), ((7,), 0), ((5, 64), 1), ((65, 70), 0), ((4096,), 0), ((2, 4097), 1)]
+
+
+def cases() -> Iterator[Case]:
+    by_dtype = product(DTYPES, _ONE_FOR_EACH_METHOD, [False, True])
+    by_layout = product([mx.float32], _EDGES, [False])
+    for dtype, (shape, axis), descending in (*by_dtype, *by_layout):
+        x = sample(dtype, shape)
+        order = stable_order(host(x), axis, descending)
+        label = f"{name(dtype)} {shape} axis {axis}{' descending' * descending}"
+        yield Case(
+            f"argsort {label}", partial(argsort, x=x, axis=axis, descending=descending), order
+        )
+        yield Case(
+            f"sort {label}",
+            partial(sort, x=x, axis=axis, descending=descending),
+            np.take_along_axis(host(x), order, axis),
+            allow_nonfinite=True,
+        )
