@@ -11,13 +11,13 @@ import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 HERE = Path(__file__).parent
 #: The first release that can instrument loads and stores.
 OLDEST_CLANG = 14
-MAX_CACHED_LIBRARIES = 10_000
+MAX_CACHED_FILES = 10_000
 
 _COMMON = ["-fPIC", "-nostdinc", "-fno-stack-protector", "-w", "-fno-color-diagnostics"]
 _LANGUAGE = [
@@ -35,12 +35,23 @@ _CHECKS = [
 ]
 _KERNEL = [
     *_LANGUAGE,
-    *("-O1", "-fwrapv", "-ffp-contract=off", "-fno-strict-aliasing", "-fno-strict-return"),
+    *(
+        "-O1",
+        "-fno-unroll-loops",
+        "-fwrapv",
+        "-ffp-contract=off",
+        "-fno-strict-aliasing",
+        "-fno-strict-return",
+    ),
     *("-fvisibility=hidden", "-fno-caret-diagnostics", "-ferror-limit=5"),
     "-fno-builtin",  # Or a loop becomes a call of memset, whose stores nobody checks.
     *(word for check in _CHECKS for word in ("-Xclang", check)),
     # Without it, conversions of half call a support library.
     *(["-mf16c"] if platform.machine() == "x86_64" else []),
+]
+_PREPROCESS = [
+    *("-E", "-x", "c++", "-std=c++17", "-undef", "-fno-caret-diagnostics"),
+    *("-D__METAL__", "-D__METAL_VERSION__=310"),
 ]
 _RUNTIME = ["-x", "c++", "-std=c++17", "-O2", "-fno-exceptions", "-fno-omit-frame-pointer"]
 # The process already holds the C library, and the runtime is loaded before any kernel.
@@ -124,11 +135,11 @@ def _cache_folder() -> Path:
         folder.mkdir(parents=True, exist_ok=True)
     if not os.access(folder, os.W_OK):
         return Path(tempfile.mkdtemp(prefix="mlxbackend-"))
-    libraries = list(folder.glob("*.so"))
-    if len(libraries) > MAX_CACHED_LIBRARIES:
+    files = list(folder.glob("*.*"))
+    if len(files) > MAX_CACHED_FILES:
         with suppress(FileNotFoundError):  # Another process is pruning too.
-            libraries.sort(key=lambda path: path.stat().st_mtime)
-            for path in libraries[: len(libraries) // 2]:
+            files.sort(key=lambda path: path.stat().st_mtime)
+            for path in files[: len(files) // 2]:
                 path.unlink()
     return folder
 
@@ -141,31 +152,46 @@ def _fingerprint() -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()
 
 
-def _library(key: str, flags: Sequence[str], source: Callable[[], str]) -> Path:
+def _cached(key: str, suffix: str, make: Callable[[Path], object]) -> Path:
+    """The file for `key`. If there is none yet, `make` writes it at the path that it is given."""
     name = hashlib.sha256(f"{_fingerprint()}{key}".encode()).hexdigest()[:40]
-    path = _cache_folder() / f"{name}.so"
+    path = _cache_folder() / f"{name}{suffix}"
     with suppress(FileNotFoundError):
         os.utime(path)  # Pruning spares what is in use.
         return path
-    compiler = _compiler()
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        code, library = f"{scratch}/code.o", f"{scratch}/library.so"
-        _run([*compiler.clang, *_COMMON, *flags, "-c", "-", "-o", code], source())
-        _run([*compiler.linker, *_LINK, code, "-o", library])
-        os.replace(library, path)  # Atomic, so that other processes never load half a file.
+        make(draft := Path(scratch, path.name))
+        draft.replace(path)  # Atomic, so that other processes never read half a file.
     return path
 
 
+def _clang(arguments: Sequence[str], source: str = "") -> str:
+    return _run([*_compiler().clang, *_COMMON, *arguments], source)
+
+
+def _compile_and_link(flags: Sequence[str], source: str, library: Path) -> None:
+    _clang([*flags, "-c", "-", "-o", f"{library}.o"], source)
+    _run([*_compiler().linker, *_LINK, f"{library}.o", "-o", str(library)])
+
+
+def _precompiled_prelude() -> list[str]:
+    """Flags that load prelude.h ready parsed, which shortens every build."""
+    prelude = str(HERE / "include" / "prelude.h")
+    emit = ["-c", "-Xclang", "-emit-pch", "-Xclang", "-fno-pch-timestamp", prelude]
+    path = _cached(prelude, ".pch", lambda path: _clang([*_KERNEL, *emit, "-o", str(path)]))
+    return ["-include-pch", str(path)]
+
+
 def build_runtime() -> Path:
-    return _library("runtime", [*_RUNTIME, f"-I{HERE}"], (HERE / "runtime.cpp").read_text)
+    source = (HERE / "runtime.cpp").read_text("utf-8")
+    return _cached("runtime", ".so", partial(_compile_and_link, [*_RUNTIME, f"-I{HERE}"], source))
 
 
 def build_kernel(metal: str, translate: Callable[[str], str]) -> Path:
     """Build a Metal source. `translate` gets it with its macros expanded."""
 
-    def source() -> str:
-        preprocess = ["-x", "c++", "-std=c++17", "-undef", "-fno-caret-diagnostics", "-E", "-"]
-        macros = ["-D__METAL__", "-D__METAL_VERSION__=310"]
-        return translate(_run([*_compiler().clang, *_COMMON, *macros, *preprocess], metal))
+    def make(library: Path) -> None:
+        source = translate(_clang([*_PREPROCESS, "-"], metal))
+        _compile_and_link([*_KERNEL, *_precompiled_prelude()], source, library)
 
-    return _library(metal, [*_KERNEL, "-include", str(HERE / "include" / "prelude.h")], source)
+    return _cached(metal, ".so", make)

@@ -114,6 +114,7 @@ def translate(metal: str) -> str:
     header, body = metal[: entry.start()], metal[entry.start() + len("[[kernel]]") :]
     body = _PARAMETER.sub(r"  \1 \2", _INSTANTIATION.sub("", body))
     code = _copy_conditional_operands(header + _place_shared_variables(body))
+    code = re.sub(r"(?m)^[ \t]*#pragma (?:clang loop|unroll).*", "", code)  # It doubles the build.
     code = re.sub(rf"\b({_VECTOR})(?=\s*\()", r"sim::make_vector<\1>", code)
     # OpenCL binds no temporary to a `thread` reference, and calls no `thread` method on one.
     code = re.sub(r"\b(?:const +thread|thread +const)\b(?=[^;,()*]*&)", "const", code)

@@ -319,7 +319,7 @@ def test_a_second_process_builds_nothing(simulator, tmp_path):
         return {path.name: path.stat().st_ino for path in (tmp_path / "simulator").iterdir()}
 
     first = libraries()
-    assert len(first) == 2  # The runtime and the kernel.
+    assert len(first) == 3  # The runtime, the prelude and the kernel.
     assert libraries() == first
 
 
