@@ -1,1 +1,213 @@
-"""The Python Array API on MLX."""
+"""The Python Array API on MLX: NumPy's answers at the GPU's speed.
+
+Each function runs on the backend of its array arguments. Creation functions use the default
+backend, which is on the GPU where there is one. `MLXBackend` is this namespace on a chosen device.
+"""
+
+import sys as _sys
+from math import e, inf, nan, pi
+
+from . import fft, linalg
+from ._backend import MLXBackend, eval
+from ._dispatch import Namespace as _Namespace
+from ._dispatch import dispatching as _of
+from .core.array import Array
+from .core.devices import Device
+from .core.dtypes import (
+    DType,
+    bfloat16,
+    bool,
+    complex64,
+    complex128,
+    float16,
+    float32,
+    float64,
+    int8,
+    int16,
+    int32,
+    int64,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+)
+from .core.errors import FallbackError, FallbackWarning, TraceError
+from .core.observers import Decision, Profile, profile
+from .core.scope import forbid_fallback
+from .runtime.queries import DeviceInfo, MemoryInfo
+from .transforms.autodiff import grad, stop_gradient, value_and_grad
+from .transforms.compilation import compile
+from .transforms.vectorization import vmap
+
+_sys.modules[__name__].__class__ = _Namespace
+
+__version__ = "0.1.0"
+__array_api_version__ = MLXBackend.__array_api_version__
+__array_namespace_info__ = _of(MLXBackend.__array_namespace_info__)
+
+newaxis = None
+
+explain = _of(MLXBackend.explain)
+
+# Conversion
+asarray = _of(MLXBackend.asarray)
+from_dlpack = _of(MLXBackend.from_dlpack)
+to_mlx = _of(MLXBackend.to_mlx)
+
+# Creation
+arange = _of(MLXBackend.arange)
+empty = _of(MLXBackend.empty)
+empty_like = _of(MLXBackend.empty_like)
+eye = _of(MLXBackend.eye)
+full = _of(MLXBackend.full)
+full_like = _of(MLXBackend.full_like)
+linspace = _of(MLXBackend.linspace)
+meshgrid = _of(MLXBackend.meshgrid)
+ones = _of(MLXBackend.ones)
+ones_like = _of(MLXBackend.ones_like)
+tril = _of(MLXBackend.tril)
+triu = _of(MLXBackend.triu)
+zeros = _of(MLXBackend.zeros)
+zeros_like = _of(MLXBackend.zeros_like)
+
+# Data types
+astype = _of(MLXBackend.astype)
+can_cast = _of(MLXBackend.can_cast)
+finfo = _of(MLXBackend.finfo)
+iinfo = _of(MLXBackend.iinfo)
+isdtype = _of(MLXBackend.isdtype)
+result_type = _of(MLXBackend.result_type)
+
+# Elementwise
+abs = _of(MLXBackend.abs)
+acos = _of(MLXBackend.acos)
+acosh = _of(MLXBackend.acosh)
+add = _of(MLXBackend.add)
+asin = _of(MLXBackend.asin)
+asinh = _of(MLXBackend.asinh)
+atan = _of(MLXBackend.atan)
+atan2 = _of(MLXBackend.atan2)
+atanh = _of(MLXBackend.atanh)
+bitwise_and = _of(MLXBackend.bitwise_and)
+bitwise_invert = _of(MLXBackend.bitwise_invert)
+bitwise_left_shift = _of(MLXBackend.bitwise_left_shift)
+bitwise_or = _of(MLXBackend.bitwise_or)
+bitwise_right_shift = _of(MLXBackend.bitwise_right_shift)
+bitwise_xor = _of(MLXBackend.bitwise_xor)
+ceil = _of(MLXBackend.ceil)
+clip = _of(MLXBackend.clip)
+conj = _of(MLXBackend.conj)
+copysign = _of(MLXBackend.copysign)
+cos = _of(MLXBackend.cos)
+cosh = _of(MLXBackend.cosh)
+divide = _of(MLXBackend.divide)
+equal = _of(MLXBackend.equal)
+exp = _of(MLXBackend.exp)
+expm1 = _of(MLXBackend.expm1)
+floor = _of(MLXBackend.floor)
+floor_divide = _of(MLXBackend.floor_divide)
+greater = _of(MLXBackend.greater)
+greater_equal = _of(MLXBackend.greater_equal)
+hypot = _of(MLXBackend.hypot)
+imag = _of(MLXBackend.imag)
+isfinite = _of(MLXBackend.isfinite)
+isinf = _of(MLXBackend.isinf)
+isnan = _of(MLXBackend.isnan)
+less = _of(MLXBackend.less)
+less_equal = _of(MLXBackend.less_equal)
+log = _of(MLXBackend.log)
+log10 = _of(MLXBackend.log10)
+log1p = _of(MLXBackend.log1p)
+log2 = _of(MLXBackend.log2)
+logaddexp = _of(MLXBackend.logaddexp)
+logical_and = _of(MLXBackend.logical_and)
+logical_not = _of(MLXBackend.logical_not)
+logical_or = _of(MLXBackend.logical_or)
+logical_xor = _of(MLXBackend.logical_xor)
+maximum = _of(MLXBackend.maximum)
+minimum = _of(MLXBackend.minimum)
+multiply = _of(MLXBackend.multiply)
+negative = _of(MLXBackend.negative)
+nextafter = _of(MLXBackend.nextafter)
+not_equal = _of(MLXBackend.not_equal)
+positive = _of(MLXBackend.positive)
+pow = _of(MLXBackend.pow)
+real = _of(MLXBackend.real)
+reciprocal = _of(MLXBackend.reciprocal)
+remainder = _of(MLXBackend.remainder)
+round = _of(MLXBackend.round)
+sign = _of(MLXBackend.sign)
+signbit = _of(MLXBackend.signbit)
+sin = _of(MLXBackend.sin)
+sinh = _of(MLXBackend.sinh)
+sqrt = _of(MLXBackend.sqrt)
+square = _of(MLXBackend.square)
+subtract = _of(MLXBackend.subtract)
+tan = _of(MLXBackend.tan)
+tanh = _of(MLXBackend.tanh)
+trunc = _of(MLXBackend.trunc)
+
+# Indexing
+take = _of(MLXBackend.take)
+take_along_axis = _of(MLXBackend.take_along_axis)
+
+# Linear algebra
+dot = _of(MLXBackend.dot)
+matmul = _of(MLXBackend.matmul)
+matrix_transpose = _of(MLXBackend.matrix_transpose)
+tensordot = _of(MLXBackend.tensordot)
+vecdot = _of(MLXBackend.vecdot)
+
+# Manipulation
+broadcast_arrays = _of(MLXBackend.broadcast_arrays)
+broadcast_shapes = _of(MLXBackend.broadcast_shapes)
+broadcast_to = _of(MLXBackend.broadcast_to)
+concat = _of(MLXBackend.concat)
+expand_dims = _of(MLXBackend.expand_dims)
+flip = _of(MLXBackend.flip)
+moveaxis = _of(MLXBackend.moveaxis)
+permute_dims = _of(MLXBackend.permute_dims)
+repeat = _of(MLXBackend.repeat)
+reshape = _of(MLXBackend.reshape)
+roll = _of(MLXBackend.roll)
+squeeze = _of(MLXBackend.squeeze)
+stack = _of(MLXBackend.stack)
+tile = _of(MLXBackend.tile)
+unstack = _of(MLXBackend.unstack)
+
+# Searching
+argmax = _of(MLXBackend.argmax)
+argmin = _of(MLXBackend.argmin)
+count_nonzero = _of(MLXBackend.count_nonzero)
+nonzero = _of(MLXBackend.nonzero)
+searchsorted = _of(MLXBackend.searchsorted)
+where = _of(MLXBackend.where)
+
+# Sets
+isin = _of(MLXBackend.isin)
+unique_all = _of(MLXBackend.unique_all)
+unique_counts = _of(MLXBackend.unique_counts)
+unique_inverse = _of(MLXBackend.unique_inverse)
+unique_values = _of(MLXBackend.unique_values)
+
+# Sorting
+argsort = _of(MLXBackend.argsort)
+sort = _of(MLXBackend.sort)
+
+# Statistical
+all = _of(MLXBackend.all)
+any = _of(MLXBackend.any)
+cumulative_prod = _of(MLXBackend.cumulative_prod)
+cumulative_sum = _of(MLXBackend.cumulative_sum)
+diff = _of(MLXBackend.diff)
+max = _of(MLXBackend.max)
+mean = _of(MLXBackend.mean)
+min = _of(MLXBackend.min)
+prod = _of(MLXBackend.prod)
+std = _of(MLXBackend.std)
+sum = _of(MLXBackend.sum)
+var = _of(MLXBackend.var)
+
+# Queries
+device_info = _of(MLXBackend.device_info)
+memory_info = _of(MLXBackend.memory_info)

@@ -1,0 +1,203 @@
+"""The backend: every family of ops, bound to a device."""
+
+from __future__ import annotations
+
+import builtins
+import math
+import os
+import sys
+import warnings
+from functools import cache, cached_property
+from typing import Any
+
+from .core import dtypes, evaluation, observers, scope, trees
+from .core.array import API_VERSIONS
+from .core.devices import Device, DeviceLike, Precision, as_device, gpu_count
+from .core.family import FIXED_ROUTES
+from .core.observers import Decision, Recorder, observed_by
+from .ops.conversion import Conversion
+from .ops.creation import Creation
+from .ops.data_types import DataTypes
+from .ops.elementwise import Elementwise
+from .ops.fft import FFT
+from .ops.indexing import Indexing
+from .ops.inspection import NamespaceInfo
+from .ops.linalg import Linalg
+from .ops.linear_algebra import LinearAlgebra
+from .ops.manipulation import Manipulation
+from .ops.searching import Searching
+from .ops.sets import Sets
+from .ops.sorting import Sorting
+from .ops.statistical import Statistical
+from .runtime.queries import Queries
+from .transforms import autodiff, compilation, vectorization
+
+
+def eval(*trees_of_arrays: Any) -> None:
+    """Finish the lazy work behind these arrays, or nested lists and dicts of them."""
+    storages = [x._storage for x in trees.arrays_of(trees_of_arrays)]
+    for storage in storages:
+        storage.require_value()
+    if lazy := [storage.data for storage in storages if storage.weight]:
+        evaluation.evaluate(lazy)  # Together, so that a GPU can overlap them.
+    for storage in storages:
+        storage.finish()
+
+
+class MLXBackend(
+    Conversion,
+    Creation,
+    DataTypes,
+    Elementwise,
+    Indexing,
+    LinearAlgebra,
+    Manipulation,
+    Searching,
+    Sets,
+    Sorting,
+    Statistical,
+    Queries,
+):
+    """The Array API namespace, bound to one device.
+
+    `device` is "cpu", "gpu", "gpu:N" or "sim", and by default the GPU where there is one.
+    `precision="single"` turns 64-bit floats, which no GPU takes, into 32-bit ones on the way in.
+
+    Ops call one another through the backend, so a subclass that overrides one changes all that are
+    built on it.
+    """
+
+    def __init__(self, device: DeviceLike | None = None, *, precision: Precision | None = None):
+        if device is None:
+            device = "gpu" if gpu_count() else "cpu"
+        chosen = as_device(device)
+        self._bind(Device(chosen.kind, chosen.index, precision or chosen.precision))
+
+    def _bind(self, device: Device) -> None:
+        self._xp = self
+        self._device = device
+        self.__name__ = "mlxbackend"
+        self._siblings: dict[Device, MLXBackend] = {device: self}
+
+    @property
+    def device(self) -> Device:
+        return self._device
+
+    @cached_property
+    def linalg(self) -> Linalg:
+        return Linalg(self)
+
+    @cached_property
+    def fft(self) -> FFT:
+        return FFT(self)
+
+    def __array_namespace_info__(self) -> NamespaceInfo:
+        return NamespaceInfo(self._device)
+
+    def explain(self, op: str, /, *args: Any, **kwargs: Any) -> Decision:
+        """Make a call, and tell which route it took and why it took no other.
+
+        `op` is a name such as "nonzero", "linalg.svd" or "getitem".
+        """
+        if op not in FIXED_ROUTES:
+            raise ValueError(f"explain: there is no op named {op!r}; `mlxbackend ops` lists them")
+        if op == "setitem":
+            args = (self._adopt(args[0])._copy(), *args[1:])
+        with observed_by(recorder := Recorder()):
+            self._function(f"_{op}" if op in ("getitem", "setitem") else op)(*args, **kwargs)
+        own = [decision for decision in recorder.decisions if decision.op == op]
+        # A call that was settled without its routes, such as on an empty array, has no decision.
+        return own[-1] if own else Decision(op, "composite", steps=recorder.decisions)
+
+    def _function(self, name: str) -> Any:
+        extension, _, function = name.rpartition(".")
+        return getattr(getattr(self, extension) if extension else self, function)
+
+    def _on(self, device: DeviceLike | None) -> MLXBackend:
+        """This backend, with its class and options, on another device."""
+        if device is None or device is self._device:
+            return self
+        device = as_device(device, self._device.precision)
+        if device not in self._siblings:
+            self._siblings[device] = _restore(type(self), device, self._options())
+        return self._siblings[device]
+
+    def _joined(self, other: MLXBackend) -> MLXBackend:
+        """The backend of a result whose operands are on this one and on `other`."""
+        mine, theirs = self._device, other._device
+        if mine._is_gpu and theirs._is_gpu and str(mine) != str(theirs):
+            raise ValueError(f"operands are on {mine} and on {theirs}; move one with to_device")
+        ranks = [
+            (one._device._is_gpu, one._device.precision == "single", len(type(one).__mro__))
+            for one in (self, other)
+        ]
+        return other if ranks[1] > ranks[0] else self
+
+    @cached_property
+    def _namespace(self) -> Any:
+        return sys.modules["mlxbackend"] if self == default_backend() else self
+
+    def _options(self) -> dict[str, Any]:
+        """The attributes that a subclass has added."""
+        cached = {name for cls in type(self).__mro__ for name in _cached_properties(cls)}
+        own = {"_xp", "_device", "__name__", "_siblings", *cached}
+        return {name: value for name, value in vars(self).items() if name not in own}
+
+    def __eq__(self, other: object) -> builtins.bool:
+        if not isinstance(other, MLXBackend):
+            return NotImplemented
+        same_kind = type(other) is type(self) and other._device is self._device
+        return other is self or (same_kind and other._options() == self._options())
+
+    def __hash__(self) -> int:
+        return hash((type(self), self._device))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (type(self), self._device, self._options())
+
+    def __repr__(self) -> str:
+        return repr(self._device).replace("Device", type(self).__name__)
+
+    __array_api_version__ = API_VERSIONS[-1]
+
+    eval = staticmethod(eval)
+    profile = staticmethod(observers.profile)
+    forbid_fallback = staticmethod(scope.forbid_fallback)
+    grad = staticmethod(autodiff.grad)
+    value_and_grad = staticmethod(autodiff.value_and_grad)
+    stop_gradient = staticmethod(autodiff.stop_gradient)
+    compile = staticmethod(compilation.compile)
+    vmap = staticmethod(vectorization.vmap)
+
+    e, inf, nan, pi, newaxis = math.e, math.inf, math.nan, math.pi, None
+
+    bool = dtypes.bool
+    int8, int16, int32, int64 = dtypes.int8, dtypes.int16, dtypes.int32, dtypes.int64
+    uint8, uint16, uint32, uint64 = dtypes.uint8, dtypes.uint16, dtypes.uint32, dtypes.uint64
+    float16, bfloat16 = dtypes.float16, dtypes.bfloat16
+    float32, float64 = dtypes.float32, dtypes.float64
+    complex64, complex128 = dtypes.complex64, dtypes.complex128
+
+
+@cache
+def default_backend() -> MLXBackend:
+    """The backend of the module's creation functions, which two environment variables choose."""
+    precision: Any = os.environ.get("MLXBACKEND_PRECISION") or None
+    return MLXBackend(os.environ.get("MLXBACKEND_DEVICE") or None, precision=precision)
+
+
+@cache
+def _cached_properties(cls: type) -> list[str]:
+    return [name for name, value in vars(cls).items() if isinstance(value, cached_property)]
+
+
+def _restore(cls: type[MLXBackend], device: Device, options: dict[str, Any]) -> Any:
+    """Unpickle a backend. Stored pickles name this function, so its signature is fixed."""
+    if device.kind == "gpu" and device.index >= gpu_count():
+        present = Device("gpu" if gpu_count() else "cpu", 0, device.precision)
+        warnings.warn(f"{device} is not present here, so arrays load on {present}", stacklevel=1)
+        device = present
+    backend = cls.__new__(cls)
+    vars(backend).update(options)
+    backend._bind(device)
+    return default_backend() if backend == default_backend() else backend

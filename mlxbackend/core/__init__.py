@@ -1,0 +1,1 @@
+"""Arrays, dtypes, devices and routing. Nothing here imports an op."""

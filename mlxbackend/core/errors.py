@@ -1,0 +1,37 @@
+"""The exceptions that we add to NumPy's, and how an error comes to name its op."""
+
+import numpy as np
+
+
+class FallbackError(RuntimeError):
+    """An op would have left the GPU inside `forbid_fallback()`."""
+
+
+class FallbackWarning(UserWarning):
+    """A large call on a GPU device ran on the CPU because of its 64-bit floats."""
+
+
+class TraceError(RuntimeError):
+    """A function did something that `grad`, `compile` or `vmap` cannot follow."""
+
+
+class AxisError(np.exceptions.AxisError):
+    """NumPy's AxisError, with a message that `blame` can extend."""
+
+    __str__ = Exception.__str__
+
+
+#: What bad input raises.
+INPUT_ERRORS = (TypeError, ValueError, IndexError, OverflowError, MemoryError, TraceError)
+
+
+def blame(error: BaseException, op: str, *, final: bool = False) -> None:
+    """Start the message of `error` with the name of `op`.
+
+    Each enclosing op replaces the name, so that users read the one that they called. A `final`
+    name stays: a deferred error belongs to its own op, and not to the one that surfaced it.
+    """
+    state = vars(error)
+    if not state.get("_final"):
+        error.args = (f"{op}: {state.setdefault('_reason', str(error))}",)
+        state["_final"] = final

@@ -1,0 +1,77 @@
+"""The streams that all threads share, and the one door through which lazy work is finished."""
+
+import os
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+
+#: MLX's default streams belong to one thread each. Ours belong to none, so one thread at a time
+#: may evaluate on them. Writes to arrays hold this lock too.
+lock = threading.RLock()
+
+_streams: dict[tuple[str, int], mx.Stream] = {}
+_forked_with_streams = False
+
+# MLX multiplies float32 matrices in TF32 on CUDA, with errors near 3e-4, unless told otherwise.
+if "MLX_ENABLE_TF32" not in os.environ:
+    mx.config.update("MLX_ENABLE_TF32", 0)
+
+
+def shared_stream(kind: str, index: int = 0) -> mx.Stream:
+    """The stream of the CPU or of one GPU."""
+    with lock:
+        if (kind, index) not in _streams:
+            device = mx.Device(mx.gpu if kind == "gpu" else mx.cpu, index)
+            _streams[kind, index] = mx.new_thread_unsafe_stream(device)
+        return _streams[kind, index]
+
+
+def evaluate(*arrays: Any) -> None:
+    """Compute `arrays` and wait for them."""
+    _submit(mx.eval, arrays)
+
+
+def start(*arrays: Any) -> None:
+    """Begin to compute `arrays`, which frees the graph behind them."""
+    _submit(mx.async_eval, arrays)
+
+
+def synchronize(stream: mx.Stream) -> None:
+    """Wait for all the work that has begun on `stream`."""
+    _submit(mx.synchronize, stream)
+
+
+def host_view(computed: Any) -> np.ndarray[Any, Any]:
+    """NumPy's read-only view of an MLX array. Unlike `np.asarray`'s, it keeps the buffer alive."""
+    view = np.from_dlpack(computed)
+    view.flags.writeable = False
+    return view
+
+
+def _submit(action: Callable[[Any], None], subject: Any) -> None:
+    if _forked_with_streams:
+        raise RuntimeError(
+            "MLX's worker threads do not survive fork(), and this process was forked from one that"
+            " had used them. Start workers with multiprocessing.get_context('spawn')."
+        )
+    with lock:
+        try:
+            action(subject)
+        except RuntimeError as error:
+            if any(sign in str(error) for sign in ("out of memory", "malloc]")):
+                raise MemoryError(f"the device is out of memory: {error}") from error
+            raise
+
+
+def _after_fork_in_child() -> None:
+    global _forked_with_streams
+    _forked_with_streams = bool(_streams)
+    lock.release()
+
+
+os.register_at_fork(
+    before=lock.acquire, after_in_parent=lock.release, after_in_child=_after_fork_in_child
+)

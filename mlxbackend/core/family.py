@@ -1,0 +1,155 @@
+"""What the mixins of ops stand on: their base class, and the decorator of their public methods."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+import mlx.core as mx
+import numpy as np
+
+from . import dtypes
+from .array import Array, from_host
+from .checks import Check, Verifier
+from .devices import Device
+from .dtypes import DType, DTypeLike, as_dtype
+from .errors import INPUT_ERRORS, blame
+from .observers import Decision, observe
+from .promotion import PYTHON_SCALARS, promote
+from .routes import Kind
+from .routing import OPS
+from .scope import ABSTRACT, current_scope
+from .storage import Storage
+
+if TYPE_CHECKING:
+    from .._backend import MLXBackend
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+#: The route of each public function that has only one, and so declares none.
+FIXED_ROUTES: dict[str, Kind] = {}
+
+_SCALAR_KINDS = {bool: "b", int: "i", float: "f", complex: "c"}
+
+
+class Family:
+    """A group of ops, as a mixin of the backend or as one of its extensions, such as `linalg`."""
+
+    #: The backend, through which ops call one another, so that an override reaches them all.
+    _xp: MLXBackend
+    _device: Device
+
+    def _adopt(self, value: Any) -> Array:
+        """`value` as an array of this backend. Another backend's array is shared, not copied."""
+        xp = self._xp
+        if type(value) is not Array or self._device._fit(value._dtype) is not value._dtype:
+            return xp.asarray(value)
+        return value if value._backend is xp else value._alias(xp)
+
+    def _dtype(self, requested: DTypeLike | None, default: DType) -> DType:
+        return self._device._fit(default if requested is None else as_dtype(requested))
+
+    def _cast(self, x: Array, dtype: DType) -> Array:
+        return x if x._dtype is dtype else self._xp.astype(x, dtype, copy=False)
+
+    def _common_dtype(self, operands: Iterable[Any]) -> DType:
+        """The dtype that arrays and Python scalars promote to."""
+        strong, weak = [], []
+        for operand in operands:
+            if type(operand) is Array:
+                strong.append(operand._dtype)
+            else:
+                weak.append(type(operand))
+        if not strong:
+            strong = [self._device._default(_SCALAR_KINDS[scalar]) for scalar in weak]
+        return self._device._fit(promote(strong, weak))
+
+    def _operand(self, value: Any) -> Any:
+        """A Python scalar as it is, since it is weak, and all else as an array."""
+        return value if type(value) in PYTHON_SCALARS else self._adopt(value)
+
+    def _in_dtype(self, operand: Any, dtype: DType) -> Array:
+        if type(operand) is Array:
+            return self._cast(operand, dtype)
+        if type(operand) is float and (dtype is dtypes.float32 or dtype is dtypes.float64):
+            return Array(self._xp, Storage(mx.array(operand, dtype._mlx)), dtype, ())
+        with np.errstate(all="ignore"):
+            return from_host(self._xp, np.array(operand, dtype._numpy), dtype)
+
+    def _promoted(self, *values: Any) -> list[Array]:
+        """Arrays and scalars, as arrays of their common dtype."""
+        operands = [self._operand(value) for value in values]
+        dtype = self._common_dtype(operands)
+        return [self._in_dtype(operand, dtype) for operand in operands]
+
+    def _can_check_now(self, x: Array) -> bool:
+        """Whether reading `x` is possible, and stalls no GPU."""
+        return not x._tracers & ABSTRACT and (x._on_host or not self._device._is_gpu)
+
+    def _check_later(
+        self, op: str, result: Array, evidence: Array, verify: Verifier, *, harmless: bool = False
+    ) -> None:
+        """Call `verify` on the values of `evidence` when `result`, or one made from it, is read."""
+        result._storage.defer(Check(op, evidence._mlx(), verify, harmless))
+
+
+class Extension(Family):
+    """A family with a namespace of its own. Its ops are named `linalg.svd` and so on."""
+
+    def __init__(self, backend: MLXBackend) -> None:
+        self._xp = backend
+        self._device = backend._device
+        self.__name__ = f"{backend.__name__}.{type(self).__name__.lower()}"
+
+
+def op_name(method: Callable[..., Any]) -> str:
+    family, _, name = method.__qualname__.rpartition(".")
+    return (
+        f"{family.lower()}.{name}" if family in ("Linalg", "FFT", "Special") else name.lstrip("_")
+    )
+
+
+def op(method: Method, fixed_route: Kind = "composite") -> Method:
+    """Make `method` a public op.
+
+    Its `Array` parameters arrive as arrays of this backend, whatever the caller passed, and its
+    errors carry its name. If no `Op` of that name declares routes, its body is its one route.
+    """
+    name = op_name(method)
+    FIXED_ROUTES[name] = fixed_route
+    parameters = list(inspect.signature(method).parameters.values())[1:]
+    arrays = [
+        (position, parameter.name, parameter.default is None)
+        for position, parameter in enumerate(parameters)
+        if parameter.annotation in (Array, Array | None, "Array", "Array | None")
+        and parameter.kind is not parameter.VAR_POSITIONAL
+    ]
+
+    @wraps(method)
+    def public(self: Family, /, *args: Any, **kwargs: Any) -> Any:
+        try:
+            for position, keyword, is_optional in arrays:
+                if position < len(args):
+                    value = args[position]
+                    is_ready = type(value) is Array and value._backend is self._xp
+                    if not is_ready and not (is_optional and value is None):
+                        args = (*args[:position], self._adopt(value), *args[position + 1 :])
+                elif kwargs.get(keyword) is not None:
+                    kwargs[keyword] = self._adopt(kwargs[keyword])
+            scope = current_scope()
+            if scope.observers and name not in OPS:
+                decision = Decision(name, fixed_route)
+                return observe(scope, decision, lambda: method(self, *args, **kwargs))
+            return method(self, *args, **kwargs)
+        except INPUT_ERRORS as error:
+            blame(error, name)
+            raise
+
+    return cast(Method, public)
+
+
+def view_op(method: Method) -> Method:
+    """A public op that gives a view or handles data as it is, and so computes nothing."""
+    return op(method, "native")

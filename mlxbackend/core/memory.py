@@ -1,0 +1,67 @@
+"""How much memory there is, so that an allocation fails as MemoryError and not as a crash."""
+
+import os
+import resource
+from functools import cache
+from pathlib import Path
+
+import mlx.core as mx
+
+from .devices import CPU, Device
+
+_PAGE = os.sysconf("SC_PAGE_SIZE")
+
+
+@cache
+def total_bytes(device: Device) -> int:
+    if device.kind != "gpu":
+        return os.sysconf("SC_PHYS_PAGES") * _PAGE
+    facts = mx.device_info(device._mlx)
+    return int(facts.get("total_memory") or facts["memory_size"])
+
+
+def free_bytes(device: Device) -> int | None:
+    """What the system says is free, or None where it does not say."""
+    if device.kind == "gpu":
+        free = mx.device_info(device._mlx).get("free_memory")
+        return None if free is None else int(free)
+    return _kibibytes_in("/proc/meminfo", "MemAvailable")
+
+
+def require_room(nbytes: int, device: Device) -> None:
+    """Raise MemoryError unless `nbytes` more fit on `device`."""
+    room = _room(device)
+    if nbytes > room:
+        raise MemoryError(
+            f"unable to allocate {format_bytes(nbytes)} on {device},"
+            f" which has room for {format_bytes(room)}"
+        )
+
+
+def format_bytes(count: int) -> str:
+    power = min(max(count.bit_length() - 1, 0) // 10, 6)
+    return f"{count / 1024**power:.1f} {'KMGTPE'[power - 1]}iB" if power else f"{count} bytes"
+
+
+def _room(device: Device) -> int:
+    if device.kind == "gpu":
+        # CUDA's pool keeps freed memory, so the driver's free figure is too low to refuse by.
+        room = total_bytes(device) - mx.get_active_memory()
+        return min(room, int(mx.device_info(device._mlx).get("max_buffer_length", room)))
+    free = free_bytes(CPU)
+    room = total_bytes(CPU) if free is None else free + mx.get_cache_memory()
+    cap = resource.getrlimit(resource.RLIMIT_AS)[0]
+    if cap != resource.RLIM_INFINITY:
+        mx.clear_cache()
+        room = min(room, cap - (_kibibytes_in("/proc/self/status", "VmSize") or 0))
+    container = Path("/sys/fs/cgroup/memory.max")
+    if container.exists() and (limit := container.read_text().strip()).isdigit():
+        room = min(room, int(limit) - mx.get_active_memory())
+    return max(room, 0)
+
+
+def _kibibytes_in(path: str, field: str) -> int | None:
+    """A field of one of Linux's memory tables, in bytes."""
+    if not os.path.exists(path):
+        return None
+    return int(Path(path).read_text().partition(f"{field}:")[2].split()[0]) * 1024

@@ -1,0 +1,178 @@
+"""NumPy's usual array methods, which the standard leaves out."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from .dtypes import DTypeLike
+from .shapes import Axes, as_integers
+
+if TYPE_CHECKING:
+    from .array import Array, Operand
+
+
+def _spread(arguments: tuple[Any, ...]) -> tuple[int, ...]:
+    """NumPy takes both `x.reshape(2, 3)` and `x.reshape((2, 3))`."""
+    return as_integers(arguments[0] if len(arguments) == 1 else arguments)
+
+
+def _refuse(out: None) -> None:
+    if out is not None:
+        raise TypeError("the out argument is not supported; assign the result instead")
+
+
+class NumpyMethods:
+    """`np.sum(x)` and its kin call these with `out=None`, so those that NumPy calls accept it."""
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:
+        from .._backend import MLXBackend
+
+        _backend: MLXBackend
+
+    @property
+    def _array(self) -> Array:
+        return self  # type: ignore[return-value]
+
+    @property
+    def real(self) -> Array:
+        return self._backend.real(self._array)
+
+    @property
+    def imag(self) -> Array:
+        return self._backend.imag(self._array)
+
+    @property
+    def itemsize(self) -> int:
+        return self._array.dtype.itemsize
+
+    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Array:
+        return self._backend.astype(self._array, dtype, copy=copy)
+
+    def copy(self) -> Array:
+        return self._array._copy()
+
+    def fill(self, value: Operand) -> None:
+        self._array[...] = value
+
+    def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> Array:
+        if order != "C":
+            raise TypeError(f"reshape: only order='C' is supported, got {order!r}")
+        return self._backend.reshape(self._array, _spread(shape), copy=copy)
+
+    def ravel(self) -> Array:
+        return self.reshape(-1)
+
+    def flatten(self) -> Array:
+        return self.reshape(-1, copy=True)
+
+    def transpose(self, *axes: Any) -> Array:
+        if not axes or axes[0] is None:
+            return self._array.T
+        return self._backend.permute_dims(self._array, _spread(axes))
+
+    def swapaxes(self, axis1: int, axis2: int) -> Array:
+        return self._backend._swap_axes(self._array, axis1, axis2)
+
+    def squeeze(self, axis: Axes = None) -> Array:
+        return self._backend.squeeze(self._array, axis)
+
+    def conj(self) -> Array:
+        return self._backend.conj(self._array)
+
+    def dot(self, other: Array) -> Array:
+        return self._backend.dot(self._array, other)
+
+    def nonzero(self) -> tuple[Array, ...]:
+        return self._backend.nonzero(self._array)
+
+    def argsort(self, axis: int = -1) -> Array:
+        return self._backend.argsort(self._array, axis=axis)
+
+    def round(self, decimals: int = 0, out: None = None) -> Array:
+        _refuse(out)
+        return self._backend.round(self._array, decimals)
+
+    def clip(
+        self, min: Operand | None = None, max: Operand | None = None, out: None = None
+    ) -> Array:
+        _refuse(out)
+        return self._backend.clip(self._array, min, max)
+
+    def sum(
+        self, axis: Axes = None, dtype: Any = None, out: None = None, keepdims: bool = False
+    ) -> Array:
+        _refuse(out)
+        return self._backend.sum(self._array, axis=axis, dtype=dtype, keepdims=keepdims)
+
+    def prod(
+        self, axis: Axes = None, dtype: Any = None, out: None = None, keepdims: bool = False
+    ) -> Array:
+        _refuse(out)
+        return self._backend.prod(self._array, axis=axis, dtype=dtype, keepdims=keepdims)
+
+    def mean(
+        self, axis: Axes = None, dtype: Any = None, out: None = None, keepdims: bool = False
+    ) -> Array:
+        _refuse(out)
+        return self._backend.mean(self._as(dtype), axis=axis, keepdims=keepdims)
+
+    def var(
+        self,
+        axis: Axes = None,
+        dtype: Any = None,
+        out: None = None,
+        ddof: float = 0,
+        keepdims: bool = False,
+    ) -> Array:
+        _refuse(out)
+        return self._backend.var(self._as(dtype), axis=axis, correction=ddof, keepdims=keepdims)
+
+    def std(
+        self,
+        axis: Axes = None,
+        dtype: Any = None,
+        out: None = None,
+        ddof: float = 0,
+        keepdims: bool = False,
+    ) -> Array:
+        _refuse(out)
+        return self._backend.std(self._as(dtype), axis=axis, correction=ddof, keepdims=keepdims)
+
+    def max(self, axis: Axes = None, out: None = None, keepdims: bool = False) -> Array:
+        _refuse(out)
+        return self._backend.max(self._array, axis=axis, keepdims=keepdims)
+
+    def min(self, axis: Axes = None, out: None = None, keepdims: bool = False) -> Array:
+        _refuse(out)
+        return self._backend.min(self._array, axis=axis, keepdims=keepdims)
+
+    def all(self, axis: Axes = None, out: None = None, keepdims: bool = False) -> Array:
+        _refuse(out)
+        return self._backend.all(self._array, axis=axis, keepdims=keepdims)
+
+    def any(self, axis: Axes = None, out: None = None, keepdims: bool = False) -> Array:
+        _refuse(out)
+        return self._backend.any(self._array, axis=axis, keepdims=keepdims)
+
+    def argmax(self, axis: int | None = None, out: None = None, *, keepdims: bool = False) -> Array:
+        _refuse(out)
+        return self._backend.argmax(self._array, axis=axis, keepdims=keepdims)
+
+    def argmin(self, axis: int | None = None, out: None = None, *, keepdims: bool = False) -> Array:
+        _refuse(out)
+        return self._backend.argmin(self._array, axis=axis, keepdims=keepdims)
+
+    def cumsum(self, axis: int | None = None, dtype: Any = None, out: None = None) -> Array:
+        _refuse(out)
+        x = self.ravel() if axis is None else self._array
+        return self._backend.cumulative_sum(x, axis=axis, dtype=dtype)
+
+    def cumprod(self, axis: int | None = None, dtype: Any = None, out: None = None) -> Array:
+        _refuse(out)
+        x = self.ravel() if axis is None else self._array
+        return self._backend.cumulative_prod(x, axis=axis, dtype=dtype)
+
+    def _as(self, dtype: Any) -> Array:
+        return self._array if dtype is None else self.astype(dtype, copy=False)

@@ -1,0 +1,305 @@
+"""The router: picks the first route of an op that can take a call, and runs it."""
+
+from __future__ import annotations
+
+import inspect
+import warnings
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from pathlib import Path
+from types import MethodType
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+
+import mlx.core as mx
+import numpy as np
+
+from ..kernels.target import Target
+from . import dtypes
+from .array import Array, from_host, from_mlx
+from .devices import CPU, Device
+from .dtypes import DType
+from .errors import FallbackError, FallbackWarning, TraceError
+from .evaluation import evaluate, lock
+from .observers import Decision, observe
+from .routes import Guard, Kind, Need, Route, Situation
+from .scope import ABSTRACT, DIFFERENTIATED, PLAIN, Scope, changed_scope, current_scope
+
+if TYPE_CHECKING:
+    from .._backend import MLXBackend
+
+#: Every op that declares routes, by name.
+OPS: dict[str, Routed[Any]] = {}
+
+Result = TypeVar("Result")
+
+#: A fallback of this many elements costs enough to warn about.
+_WARNING_SIZE = 1 << 20
+_warned_of_fallback = False
+
+
+class Choice(NamedTuple):
+    """A route as it stands in one situation."""
+
+    route: Route
+    kind: Kind
+    #: Why it cannot run in this situation, or None if it can.
+    refusal: str | None
+    guards: tuple[Guard, ...]
+    leaves_gpu: bool
+
+
+class Routed(Generic[Result]):
+    """A named list of routes. As an attribute of a mixin, it is called like a method.
+
+    The caller has checked the arguments: operands are arrays, and options go by keyword.
+    """
+
+    def __init__(
+        self, name: str, *routes: Route, constant: bool = False, data_dependent: bool = False
+    ) -> None:
+        self.name = name
+        self.routes = routes
+        #: The result has no gradient to lose, as with indices and truth values.
+        self.constant = constant
+        #: The shape of the result depends on the values.
+        self.data_dependent = data_dependent
+        self._plans: dict[tuple[Any, ...], tuple[Choice, ...]] = {}
+        OPS[name] = self
+
+    def __get__(self, owner: Any, owner_type: type) -> Callable[..., Result]:
+        return self.run if owner is None else MethodType(self.run, owner._xp)
+
+    def set_routes(self, routes: tuple[Route, ...]) -> None:
+        self.routes = routes
+        self._plans = {}
+
+    def run(self, xp: MLXBackend, *operands: Array, **options: Any) -> Result:
+        scope = current_scope()
+        if scope is PLAIN:
+            for choice in self._plan(xp._device, operands, options, 0):
+                if not choice.guards or _objection(choice, operands, options) is None:
+                    return _execute(choice, xp, operands, options)  # type: ignore[no-any-return]
+        return self._run_in_scope(scope, xp, operands, options)  # type: ignore[no-any-return]
+
+    def choices(
+        self, device: Device, call_dtypes: tuple[DType, ...], tracers: int = 0
+    ) -> Iterator[Choice]:
+        """Each route in the order of trial. A GPU device tries its own, and then the CPU's."""
+        for on_gpu in (True, False) if device._is_gpu else (False,):
+            situation = Situation(device, on_gpu, call_dtypes, tracers)
+            falls_back = device._is_gpu and not on_gpu
+            for route in self.routes:
+                if (on_gpu and route.kind == "host") or (falls_back and route.kind == "kernel"):
+                    continue
+                guards = [rule for rule in route.conditions if isinstance(rule, Guard)]
+                yield Choice(
+                    route,
+                    "cpu" if falls_back and route.kind == "native" else route.kind,
+                    _refusal(route, situation),
+                    tuple(guard for guard in guards if guard.applies(situation)),
+                    leaves_gpu=falls_back and route.kind != "composite",
+                )
+
+    def _plan(
+        self, device: Device, operands: tuple[Array, ...], options: dict[str, Any], tracers: int
+    ) -> tuple[Choice, ...]:
+        key: tuple[Any, ...] = (
+            device,
+            tracers,
+            options["dtype"].name if "dtype" in options else "",
+        )
+        for operand in operands:
+            key += (operand._dtype.name,)
+        plans = self._plans
+        plan = plans.get(key)
+        if plan is None:
+            choices = self.choices(device, _dtypes_of(operands, options), tracers)
+            plan = tuple(choice for choice in choices if choice.refusal is None)
+            if len(operands) < 8:  # `concat` takes any number, and the cache must stay bounded.
+                plans[key] = plan
+        return plan
+
+    def _run_in_scope(
+        self, scope: Scope, xp: MLXBackend, operands: tuple[Array, ...], options: dict[str, Any]
+    ) -> Any:
+        tracers = 0
+        for operand in operands:
+            operand._note_use()
+            tracers |= operand._tracers
+        if self.data_dependent and tracers & ABSTRACT:
+            raise TraceError(
+                f"{self.name} has no fixed output shape, so it cannot run under compile or vmap"
+            )
+        if self.constant and tracers & DIFFERENTIATED:
+            operands = tuple(map(detached, operands))
+            tracers &= ~DIFFERENTIATED
+
+        plan = self._plan(xp._device, operands, options, tracers)
+        able = [one for one in plan if not _objection(one, operands, options, advice=False)]
+        advised = [one for one in able if not _objection(one, operands, options)]
+        forced = [one for one in able if one.route is scope.forced]
+        if not able:
+            raise self._no_route(xp._device, operands, options, tracers)
+        choice = (forced or advised or able)[0]
+
+        def decision() -> Decision:
+            rejected = self._rejections(xp._device, operands, options, tracers, before=choice)
+            return Decision(self.name, choice.kind, rejected, tuple(one.route for one in able))
+
+        if scope.forbids_fallback and choice.leaves_gpu:
+            raise FallbackError(f"fallbacks are forbidden here, but {decision()}")
+        run = partial(_execute, choice, xp, operands, options)
+        return observe(scope, decision(), run) if scope.observers else run()
+
+    def _rejections(
+        self,
+        device: Device,
+        operands: tuple[Array, ...],
+        options: dict[str, Any],
+        tracers: int,
+        before: Choice | None = None,
+    ) -> tuple[tuple[Kind, str], ...]:
+        """Why each other route did not run."""
+        reasons: dict[tuple[Kind, str], None] = {}
+        passed = False
+        for choice in self.choices(device, _dtypes_of(operands, options), tracers):
+            if before and choice.route is before.route and choice.kind == before.kind:
+                passed = passed or choice == before
+                continue
+            reason = choice.refusal or _objection(choice, operands, options)
+            default = "an earlier route takes the call" if passed else "another route is forced"
+            reasons[choice.kind, reason or default] = None
+        return tuple(reasons)
+
+    def _no_route(
+        self, device: Device, operands: tuple[Array, ...], options: dict[str, Any], tracers: int
+    ) -> Exception:
+        names = ", ".join(dict.fromkeys(map(str, _dtypes_of(operands, options))))
+        rejected = self._rejections(device, operands, options, tracers)
+        reasons = "; ".join(f"{kind}: {reason}" for kind, reason in rejected)
+        error = TraceError if tracers else TypeError
+        return error(f"no route of {self.name} takes {names} here ({reasons})")
+
+
+class Op(Routed[Array]):
+    """An op with one result."""
+
+
+class TupleOp(Routed[tuple[Array, ...]]):
+    """An op with several results."""
+
+
+def detached(x: Array) -> Array:
+    """`x` without its gradient."""
+    if not x._tracers & DIFFERENTIATED:
+        return x
+    stream = x.device._stream_for(x.dtype)
+    result = from_mlx(x._backend, mx.stop_gradient(x._mlx(), stream=stream), (x._storage,))
+    result._storage.tracers &= ~DIFFERENTIATED
+    return result
+
+
+@cache
+def kernel_target(device: Device) -> Target:
+    dialect = "cuda" if device.kind == "gpu" and mx.cuda.is_available() else "metal"
+    return Target(dialect, device._stream, simulated=device.kind == "sim", evaluate=evaluate)  # type: ignore[arg-type]
+
+
+def _dtypes_of(operands: tuple[Array, ...], options: dict[str, Any]) -> tuple[DType, ...]:
+    found = tuple(operand._dtype for operand in operands)
+    return (*found, options["dtype"]) if "dtype" in options else found
+
+
+def _refusal(route: Route, situation: Situation) -> str | None:
+    wide = next((dtype for dtype in situation.dtypes if dtype._wide), None)
+    if situation.on_gpu and wide:
+        return f"no GPU back end of MLX takes {wide}"
+    if route.kind == "native" and dtypes.complex128 in situation.dtypes:
+        return "MLX has no complex128"
+    if route.kind == "kernel" and not situation.on_gpu:
+        return "kernels need a GPU"
+    if situation.tracers & ABSTRACT:
+        if route.kind == "host":
+            return "NumPy cannot run under compile or vmap"
+        if route.kind == "kernel" and situation.device.kind == "sim":
+            return "the simulator cannot run under compile or vmap"
+    if situation.tracers & DIFFERENTIATED and not route.differentiable:
+        return "it has no gradient"
+    for need in route.conditions:
+        if isinstance(need, Need) and not need.holds(situation):
+            return need.reason
+    return None
+
+
+def _objection(
+    choice: Choice, operands: tuple[Array, ...], options: dict[str, Any], advice: bool = True
+) -> str | None:
+    for guard in choice.guards:
+        if (advice or not guard.advisory) and not guard.holds(*operands, **options):
+            return guard.reason
+    return None
+
+
+def _execute(
+    choice: Choice, xp: MLXBackend, operands: tuple[Array, ...], options: dict[str, Any]
+) -> Any:
+    kind, run = choice.kind, choice.route.run
+    if choice.leaves_gpu and not _warned_of_fallback:
+        _warn_if_large(operands, options)
+    if kind == "composite":
+        if current_scope().forced is not choice.route:
+            return run(xp, *operands, **options)
+        with changed_scope(forced=None):  # It may call its own op for a simpler case.
+            return run(xp, *operands, **options)
+    if kind == "host":
+        return _execute_on_host(choice.route, xp, operands, options)
+    arrays, sources = [], []
+    for operand in operands:
+        arrays.append(operand._mlx())
+        sources.append(operand._storage)
+    if kind == "kernel":
+        result = run(kernel_target(xp._device), *arrays, **options)
+    else:
+        result = run(*arrays, **options, stream=(CPU if kind == "cpu" else xp._device)._stream)
+    if type(result) is mx.array:
+        return from_mlx(xp, result, sources)
+    return tuple(from_mlx(xp, one, sources) for one in result)
+
+
+def _execute_on_host(
+    route: Route, xp: MLXBackend, operands: tuple[Array, ...], options: dict[str, Any]
+) -> Any:
+    with np.errstate(all="ignore"):  # MLX reports no floating-point errors, so no route does.
+        if route.in_place:
+            with lock:
+                others = [operand._host() for operand in operands[1:]]
+                return route.run(operands[0]._writable_host(), *others, **options)
+        result = route.run(*[operand._host() for operand in operands], **options)
+
+    # NumPy computed bfloat16 as float32.
+    source = options.get("dtype") or (operands[0]._dtype if operands else None)
+    was_bfloat16 = source is dtypes.bfloat16
+
+    def wrap(value: Any) -> Array:
+        value = np.asarray(value)
+        return from_host(xp, value, source if was_bfloat16 and value.dtype.kind == "f" else None)
+
+    return tuple(map(wrap, result)) if isinstance(result, tuple) else wrap(result)
+
+
+def _warn_if_large(operands: tuple[Array, ...], options: dict[str, Any]) -> None:
+    global _warned_of_fallback
+    is_wide = any(dtype._wide for dtype in _dtypes_of(operands, options))
+    if is_wide and any(operand.size >= _WARNING_SIZE for operand in operands):
+        _warned_of_fallback = True
+        message = (
+            "64-bit floats are computed on the CPU, since no GPU back end of MLX takes them."
+            ' Use float32 data, or MLXBackend("gpu", precision="single") to stay on the GPU.'
+        )
+        warnings.warn(message, FallbackWarning, stacklevel=_first_frame_of_user())
+
+
+def _first_frame_of_user() -> int:
+    package = str(Path(__file__).parent.parent)
+    files = [frame.filename for frame in inspect.stack(0)]
+    return next((level for level, file in enumerate(files) if not file.startswith(package)), 1)

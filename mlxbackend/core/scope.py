@@ -1,0 +1,69 @@
+"""What the current thread is in the middle of: a trace, a profile, a ban on fallbacks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .checks import Check
+    from .observers import Observer
+    from .routes import Route
+    from .storage import Storage
+
+# How a value is traced. The bits of an op's operands pass to its result.
+#: It carries a gradient, which a trip through the host would drop.
+DIFFERENTIATED = 1
+#: It is a placeholder of `compile` or `vmap`, and has no value.
+ABSTRACT = 2
+
+
+@dataclass(eq=False)
+class Trace:
+    """One run of a function under a transform. MLX has no query for this."""
+
+    transform: str
+    #: The function's arguments. A write to one would not reach the caller.
+    inputs: set[Storage] = field(default_factory=set)
+    #: Checks on traced values, which the transform hands on to its results.
+    checks: list[Check] = field(default_factory=list)
+    #: Arrays from outside that the function used, with the version of each.
+    captured: dict[Storage, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    trace: Trace | None = None
+    #: The bits of all the transforms that are running.
+    tracers: int = 0
+    observers: tuple[Observer, ...] = ()
+    forbids_fallback: bool = False
+    forced: Route | None = None
+
+
+PLAIN = Scope()
+
+_scope: ContextVar[Scope] = ContextVar("mlxbackend.scope", default=PLAIN)
+current_scope = _scope.get
+
+
+@contextmanager
+def changed_scope(**changes: Any) -> Iterator[None]:
+    token = _scope.set(replace(_scope.get(), **changes))
+    try:
+        yield
+    finally:
+        _scope.reset(token)
+
+
+def forbid_fallback() -> AbstractContextManager[None]:
+    """Within the block, an op on a GPU device raises FallbackError where it would use the CPU."""
+    return changed_scope(forbids_fallback=True)
+
+
+def force_route(route: Route) -> AbstractContextManager[None]:
+    """Within the block, `route` runs for each call of its op that it can compute."""
+    return changed_scope(forced=route)

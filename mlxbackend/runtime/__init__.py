@@ -1,0 +1,1 @@
+"""The runtime: what a backend knows about its device."""

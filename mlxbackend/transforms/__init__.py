@@ -1,0 +1,1 @@
+"""Function transforms: MLX's, with the router and the deferred checks kept informed."""

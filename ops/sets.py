@@ -1,0 +1,109 @@
+"""Set functions. Unique values come sorted, and each NaN counts as a value of its own."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ..core import dtypes
+from ..core.array import Array, Operand
+from ..core.family import Family, op
+from ..core.routes import composite, host, kernel, slow_on_cpu
+from ..core.routing import Op, TupleOp, detached
+from ..core.storage import HostArray
+from ..kernels import compaction, search
+
+if TYPE_CHECKING:
+    from .._backend import MLXBackend
+
+
+class UniqueAll(NamedTuple):
+    values: Array
+    indices: Array
+    inverse_indices: Array
+    counts: Array
+
+
+class UniqueCounts(NamedTuple):
+    values: Array
+    counts: Array
+
+
+class UniqueInverse(NamedTuple):
+    values: Array
+    inverse_indices: Array
+
+
+def _run_starts_numpy(ordered: HostArray) -> tuple[HostArray, HostArray]:
+    is_start = np.ones(len(ordered), bool)
+    is_start[1:] = ordered[1:] != ordered[:-1]
+    starts = np.flatnonzero(is_start)
+    return ordered[starts], starts
+
+
+def _isin_by_search(xp: MLXBackend, x: Array, candidates: Array) -> Array:
+    if not candidates.size:
+        return xp.zeros(x.shape, dtype=dtypes.bool)
+    ordered = xp.sort(candidates.ravel())
+    nearest = xp.minimum(xp.searchsorted(ordered, x), ordered.size - 1)
+    return xp._take_unchecked(ordered, nearest, 0) == x
+
+
+class Sets(Family):
+    #: The first value and the position of each run of equal values.
+    _run_starts = TupleOp(
+        "unique", kernel(compaction.run_starts), host(_run_starts_numpy), data_dependent=True
+    )
+
+    @op
+    def unique_values(self, x: Array, /) -> Array:
+        """The distinct values."""
+        return self._runs(self._xp.sort(x.ravel()))[0]
+
+    @op
+    def unique_counts(self, x: Array, /) -> UniqueCounts:
+        """The distinct values, and how often each occurs."""
+        values, starts = self._runs(self._xp.sort(x.ravel()))
+        return UniqueCounts(values, self._xp.diff(starts, append=x.size))
+
+    @op
+    def unique_inverse(self, x: Array, /) -> UniqueInverse:
+        """The distinct values, and the position among them of each element."""
+        values, _, inverse, _ = self._xp.unique_all(x)
+        return UniqueInverse(values, inverse)
+
+    @op
+    def unique_all(self, x: Array, /) -> UniqueAll:
+        """The distinct values, where each first occurs, the inverse positions, and the counts."""
+        xp, flat = self._xp, x.ravel()
+        order = xp.argsort(flat)
+        values, starts = self._runs(xp._take_unchecked(flat, order, 0))
+        counts = xp.diff(starts, append=x.size)
+        inverse = xp.empty(x.size, dtype=dtypes.int64)
+        xp._scatter(inverse, xp._repeat_indices(counts), order)
+        return UniqueAll(
+            values, xp._take_unchecked(order, starts, 0), inverse.reshape(x.shape), counts
+        )
+
+    def _runs(self, ordered: Array) -> tuple[Array, Array]:
+        constant = detached(ordered)
+        values, starts = self._run_starts(constant)
+        if constant is not ordered:  # Take the values again, with their gradient.
+            values = self._xp._take_unchecked(ordered, starts, 0)
+        return values, starts
+
+    _isin = Op(
+        "isin",
+        kernel(search.isin),
+        composite(_isin_by_search, slow_on_cpu()),
+        host(np.isin),
+        constant=True,
+    )
+
+    @op
+    def isin(self, x1: Operand, x2: Operand, /, *, invert: bool = False) -> Array:
+        """Whether each element of `x1` occurs in `x2`."""
+        sought = self._xp._sought
+        found = self._isin(*self._promoted(sought(x1, x2), sought(x2, x1)))
+        return ~found if invert else found

@@ -1,0 +1,269 @@
+"""Statistical functions, and the utility functions, which are reductions too."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+
+from ..core import dtypes, views
+from ..core.array import Array, Operand
+from ..core.dtypes import DType, DTypeLike
+from ..core.family import Family, op
+from ..core.promotion import floating, summed
+from ..core.routes import REAL, host, kernel, kinds, native, slow_on_cpu
+from ..core.routing import Op
+from ..core.shapes import MAX_LENGTH, Axes, along, as_axes, as_axis, replaced
+from ..kernels import scan
+
+_SLOW = slow_on_cpu(4096)
+
+
+def _accumulating_mlx(function: Callable[..., mx.array]) -> Callable[..., mx.array]:
+    """MLX accumulates in the dtype of its input, and on the CPU in one running total."""
+
+    def run(x: mx.array, *, dtype: DType, stream: mx.Stream, **options: Any) -> mx.array:
+        work = dtypes.accumulator(dtype)._mlx
+        if function is mx.sum and stream.device.type == mx.cpu and dtype.kind == "c":
+            x = x.astype(work, stream=stream)
+            parts = (part(x, stream=stream) for part in (mx.real, mx.imag))
+            real, imag = (run(p, dtype=dtypes.float32, stream=stream, **options) for p in parts)
+            return views.from_parts(real, imag, stream)
+        if function is mx.sum and stream.device.type == mx.cpu and dtype.kind == "f":
+            x, work = x.astype(dtype._mlx, stream=stream), mx.float64
+        if function is mx.sum and x.dtype == mx.bool_ and x.size <= MAX_LENGTH:
+            work = mx.bool_  # MLX counts these in int32, without a wide copy.
+        return function(x.astype(work, stream=stream), **options, stream=stream).astype(
+            dtype._mlx, stream=stream
+        )
+
+    return run
+
+
+def _accumulating_numpy(function: Callable[..., Any]) -> Callable[..., Any]:
+    def run(x: Any, *, dtype: DType, **options: Any) -> Any:
+        total = function(x, dtype=dtypes.accumulator(dtype)._numpy, **options)
+        return total.astype(dtype._numpy, copy=False)
+
+    return run
+
+
+def _scan(name: str, own: Callable[..., mx.array], mlx: Any, numpy: Any) -> Op:
+    return Op(
+        name,
+        kernel(lambda target, x, axis, dtype: own(target, x, axis), kinds("iufc")),
+        native(_accumulating_mlx(mlx), kinds("iufc")),
+        host(_accumulating_numpy(numpy)),
+    )
+
+
+class Statistical(Family):
+    _sum = Op("sum", native(_accumulating_mlx(mx.sum), _SLOW), host(_accumulating_numpy(np.sum)))
+    _prod = Op(
+        "prod", native(_accumulating_mlx(mx.prod), _SLOW), host(_accumulating_numpy(np.prod))
+    )
+
+    @op
+    def sum(
+        self,
+        x: Array,
+        /,
+        *,
+        axis: Axes = None,
+        dtype: DTypeLike | None = None,
+        keepdims: bool = False,
+    ) -> Array:
+        """The sum over these axes, or over all. Small integers are summed in 64 bits."""
+        return self._accumulate(self._sum, x, axis, dtype, keepdims)
+
+    @op
+    def prod(
+        self,
+        x: Array,
+        /,
+        *,
+        axis: Axes = None,
+        dtype: DTypeLike | None = None,
+        keepdims: bool = False,
+    ) -> Array:
+        """The product over these axes, or over all. Small integers are multiplied in 64 bits."""
+        return self._accumulate(self._prod, x, axis, dtype, keepdims)
+
+    def _accumulate(
+        self,
+        routed: Callable[..., Array],
+        x: Array,
+        axis: Axes,
+        dtype: DTypeLike | None,
+        keepdims: bool,
+    ) -> Array:
+        result = self._dtype(dtype, summed(x.dtype))
+        if not self._xp.can_cast(x, result):
+            x = self._cast(x, result)
+        return routed(x, axis=as_axes(axis, x.ndim), dtype=result, keepdims=bool(keepdims))
+
+    _max = Op("max", native(mx.max, REAL, _SLOW), host(np.max))
+    _min = Op("min", native(mx.min, REAL, _SLOW), host(np.min))
+
+    @op
+    def max(self, x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+        """The greatest value over these axes, or over all. NaN wins."""
+        return self._extreme(self._max, x, axis, keepdims)
+
+    @op
+    def min(self, x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+        """The least value over these axes, or over all. NaN wins."""
+        return self._extreme(self._min, x, axis, keepdims)
+
+    def _extreme(self, routed: Callable[..., Array], x: Array, axis: Axes, keepdims: bool) -> Array:
+        axes = as_axes(axis, x.ndim)
+        if not _count(x, axes):
+            raise ValueError(f"shape {x.shape} has no elements to reduce along axes {axes}")
+        if not x.size:
+            return self._xp.sum(x, axis=axes, dtype=x.dtype, keepdims=keepdims)
+        return routed(x, axis=axes, keepdims=bool(keepdims))
+
+    @op
+    def mean(self, x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+        """The arithmetic mean over these axes, or over all."""
+        axes, dtype = as_axes(axis, x.ndim), self._device._fit(floating(x.dtype))
+        total = self._xp.sum(x, axis=axes, dtype=dtypes.accumulator(dtype), keepdims=keepdims)
+        count = float(_count(x, axes))
+        if dtype.kind == "c":  # A NaN in one part must stay out of the other.
+            return self._xp._complex(total.real / count, total.imag / count)
+        return self._cast(total / count, dtype)
+
+    @op
+    def var(
+        self,
+        x: Array,
+        /,
+        *,
+        axis: Axes = None,
+        correction: int | float = 0.0,
+        keepdims: bool = False,
+    ) -> Array:
+        """The variance: the sum of squared deviations, divided by N - `correction`."""
+        xp = self._xp
+        axes, dtype = as_axes(axis, x.ndim), self._device._fit(floating(x.dtype))
+        x = self._cast(x, dtypes.accumulator(dtype))
+        deviations = x - xp.mean(x, axis=axes, keepdims=True)
+        total = xp.sum(self._squared_magnitude(deviations), axis=axes, keepdims=keepdims)
+        freedom = _count(x, axes) - float(correction)
+        return self._cast(total / (freedom if freedom > 0 else math.nan), dtypes.real_part(dtype))
+
+    @op
+    def std(
+        self,
+        x: Array,
+        /,
+        *,
+        axis: Axes = None,
+        correction: int | float = 0.0,
+        keepdims: bool = False,
+    ) -> Array:
+        """The standard deviation: the square root of `var`."""
+        wide = self._cast(x, dtypes.accumulator(x.dtype))
+        root = self._xp.sqrt(
+            self._xp.var(wide, axis=axis, correction=correction, keepdims=keepdims)
+        )
+        return root if wide is x else self._cast(root, x.dtype)
+
+    def _squared_magnitude(self, x: Array) -> Array:
+        square = self._xp.square
+        return square(x.real) + square(x.imag) if x.dtype.kind == "c" else square(x)
+
+    _cumulative_sum = _scan("cumulative_sum", scan.cumulative_sum, mx.cumsum, np.cumsum)
+    _cumulative_prod = _scan("cumulative_prod", scan.cumulative_prod, mx.cumprod, np.cumprod)
+
+    @op
+    def cumulative_sum(
+        self,
+        x: Array,
+        /,
+        *,
+        axis: int | None = None,
+        dtype: DTypeLike | None = None,
+        include_initial: bool = False,
+    ) -> Array:
+        """The running sum along an axis, after a leading 0 if `include_initial`."""
+        return self._running(self._cumulative_sum, x, axis, dtype, 0 if include_initial else None)
+
+    @op
+    def cumulative_prod(
+        self,
+        x: Array,
+        /,
+        *,
+        axis: int | None = None,
+        dtype: DTypeLike | None = None,
+        include_initial: bool = False,
+    ) -> Array:
+        """The running product along an axis, after a leading 1 if `include_initial`."""
+        return self._running(self._cumulative_prod, x, axis, dtype, 1 if include_initial else None)
+
+    def _running(
+        self,
+        routed: Callable[..., Array],
+        x: Array,
+        axis: int | None,
+        dtype: DTypeLike | None,
+        initial: int | None,
+    ) -> Array:
+        if axis is None and x.ndim > 1:
+            raise ValueError(f"an array of shape {x.shape} needs an axis")
+        x = self._cast(x if x.ndim else x.ravel(), self._dtype(dtype, summed(x.dtype)))
+        axis = as_axis(axis or 0, x.ndim)
+        result = routed(x, axis=axis, dtype=x.dtype)
+        if initial is None:
+            return result
+        first = self._xp.full(replaced(x.shape, axis, 1), initial, dtype=x.dtype)
+        return self._xp.concat([first, result], axis=axis)
+
+    _all = Op("all", native(mx.all, _SLOW), host(np.all))
+    _any = Op("any", native(mx.any, _SLOW), host(np.any))
+
+    @op
+    def all(self, x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+        """Whether every element is true, over these axes or over all."""
+        truth = self._cast(x, dtypes.bool)
+        return self._all(truth, axis=as_axes(axis, x.ndim), keepdims=bool(keepdims))
+
+    @op
+    def any(self, x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+        """Whether some element is true, over these axes or over all."""
+        truth = self._cast(x, dtypes.bool)
+        return self._any(truth, axis=as_axes(axis, x.ndim), keepdims=bool(keepdims))
+
+    @op
+    def diff(
+        self,
+        x: Array,
+        /,
+        n: int = 1,
+        *,
+        axis: int = -1,
+        prepend: Operand | None = None,
+        append: Operand | None = None,
+    ) -> Array:
+        """The `n`-th differences of neighbours along an axis."""
+        xp = self._xp
+        if operator.index(n) < 0:
+            raise ValueError(f"n must not be negative, got {n}")
+        axis = as_axis(axis, x.ndim)
+        if n and (prepend is not None or append is not None):
+            parts = self._promoted(*[part for part in (prepend, x, append) if part is not None])
+            edge = replaced(x.shape, axis, 1)
+            x = xp.concat([p if p.ndim else xp.broadcast_to(p, edge) for p in parts], axis=axis)
+        difference = xp.not_equal if x.dtype.kind == "b" else xp.subtract
+        for _ in range(min(n, x.shape[axis])):
+            x = difference(x[along(axis, slice(1, None))], x[along(axis, slice(-1))])
+        return x
+
+
+def _count(x: Array, axes: tuple[int, ...]) -> int:
+    return math.prod([x.shape[axis] for axis in axes])

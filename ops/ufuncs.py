@@ -1,0 +1,113 @@
+"""Makes a method of the backend from one row of the table of elementwise functions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import mlx.core as mx
+import numpy as np
+
+from ..core import dtypes
+from ..core.array import Array, Operand
+from ..core.dtypes import DType
+from ..core.family import Family, Method, op
+from ..core.promotion import loop_dtype
+from ..core.routes import ON_CPU, Need, Route, host, kernel, kinds, native
+from ..core.routing import Op
+from ..core.shapes import broadcast
+from ..kernels import mathematical
+
+Unary: TypeAlias = Callable[[Any, Array], Array]
+Binary: TypeAlias = Callable[[Any, Operand, Operand], Array]
+#: Sees the operands before promotion, and may return the result.
+Shortcut: TypeAlias = Callable[[Any, Op, Any, Any], "Array | None"]
+
+
+def own_kernel(name: str) -> tuple[Route, ...]:
+    """The route of our kernel of this name, if there is one for any dtype."""
+    taken = [one for one in dtypes.ALL if one._mlx and mathematical.accepts(name, one._mlx)]
+    need = Need("MLX's own op is right for this dtype", lambda situation: situation.dtype in taken)
+    route = kernel(lambda target, *operands: mathematical.apply(target, name, *operands), need)
+    return (route,) if taken else ()
+
+
+def in_float64(function: Callable[..., mx.array], *conditions: Any) -> Route:
+    """For the functions that MLX's CPU code gets right in float64 alone."""
+
+    def run(x: mx.array, *, stream: mx.Stream) -> mx.array:
+        return function(x.astype(mx.float64, stream=stream), stream=stream).astype(
+            x.dtype, stream=stream
+        )
+
+    return native(run, ON_CPU, kinds("f"), *conditions)
+
+
+def unary(
+    name: str,
+    doc: str,
+    *routes: Route,
+    numpy: Callable[..., Any] | None = None,
+    constant: bool = False,
+) -> Unary:
+    """A function of one array. It tries our kernel, then `routes`, then NumPy."""
+    ufunc = getattr(np, name)
+    routed = Op(name, *own_kernel(name), *routes, host(numpy or ufunc), constant=constant)
+
+    def method(self: Family, x: Array, /) -> Array:
+        x = self._cast(x, _working_dtype(self, name, ufunc, x._dtype))
+        return routed.run(self._xp, x)
+
+    return op(_named(method, name, doc))
+
+
+def binary(
+    name: str,
+    doc: str,
+    *routes: Route,
+    numpy: Callable[..., Any] | None = None,
+    numpy_needs: tuple[Need, ...] = (),
+    constant: bool = False,
+    shortcut: Shortcut | None = None,
+) -> Binary:
+    """A function of two arrays or scalars. It tries our kernel, then `routes`, then NumPy."""
+    ufunc = getattr(np, name)
+    last = host(numpy or ufunc, *numpy_needs)
+    routed = Op(name, *own_kernel(name), *routes, last, constant=constant)
+    # What promotion comes to, by device and by the operands' dtype names or Python types.
+    working_dtypes: dict[tuple[Any, ...], DType] = {}
+
+    def method(self: Family, x1: Operand, x2: Operand, /) -> Array:
+        a: Any = x1 if type(x1) is Array and x1._backend is self._xp else self._operand(x1)
+        b: Any = x2 if type(x2) is Array and x2._backend is self._xp else self._operand(x2)
+        if shortcut and (result := shortcut(self._xp, routed, a, b)) is not None:
+            return result
+        key = (
+            self._device,
+            a._dtype.name if type(a) is Array else type(a),
+            b._dtype.name if type(b) is Array else type(b),
+        )
+        dtype = working_dtypes.get(key)
+        if dtype is None:
+            dtype = _working_dtype(self, name, ufunc, self._common_dtype((a, b)))
+            working_dtypes[key] = dtype
+        if type(a) is not Array or a._dtype is not dtype:
+            a = self._in_dtype(a, dtype)
+        if type(b) is not Array or b._dtype is not dtype:
+            b = self._in_dtype(b, dtype)
+        if a._shape != b._shape and a._shape and b._shape:
+            broadcast(a._shape, b._shape)
+        return routed.run(self._xp, a, b)
+
+    return op(_named(method, name, doc))
+
+
+def _working_dtype(family: Family, name: str, ufunc: np.ufunc, dtype: DType) -> DType:
+    if name.startswith("logical_"):
+        return dtypes.bool
+    return family._device._fit(loop_dtype(ufunc, dtype))
+
+
+def _named(method: Method, name: str, doc: str) -> Method:
+    method.__name__, method.__qualname__, method.__doc__ = name, f"Elementwise.{name}", doc
+    return method
