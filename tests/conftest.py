@@ -1,0 +1,38 @@
+"""Tests run on every device that is present: the CPU, the simulator, and a GPU if there is one.
+
+MLXBACKEND_TEST_DEVICES, a comma list out of cpu, gpu and sim, narrows that.
+"""
+
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from mlxbackend import MLXBackend
+from mlxbackend.core.devices import gpu_count
+
+_WANTED = os.environ.get("MLXBACKEND_TEST_DEVICES", "cpu,gpu,sim").replace(" ", "").split(",")
+_PRESENT = ["cpu", "sim", "gpu"] if gpu_count() else ["cpu", "sim"]
+_DEVICES = [device for device in _PRESENT if device in _WANTED]
+
+# An example that is the first to need a kernel waits for its build, so time says nothing here.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", params=_DEVICES)
+def xp(request: pytest.FixtureRequest) -> MLXBackend:
+    """A backend on each device."""
+    return MLXBackend(request.param)
+
+
+@pytest.fixture(scope="session", params=[device for device in _DEVICES if device != "cpu"])
+def gpu_xp(request: pytest.FixtureRequest) -> MLXBackend:
+    """A backend on each device that takes a GPU's routes."""
+    return MLXBackend(request.param)
