@@ -5,9 +5,10 @@ backend, which is on the GPU where there is one. `MLXBackend` is this namespace 
 """
 
 import sys as _sys
+from contextlib import suppress as _suppress
 from math import e, inf, nan, pi
 
-from . import fft, linalg
+from . import fft, linalg, special
 from ._backend import MLXBackend, eval
 from ._dispatch import Namespace as _Namespace
 from ._dispatch import dispatching as _of
@@ -38,6 +39,9 @@ from .runtime.queries import DeviceInfo, MemoryInfo
 from .transforms.autodiff import grad, stop_gradient, value_and_grad
 from .transforms.compilation import compile
 from .transforms.vectorization import vmap
+
+with _suppress(ImportError):  # einops is optional.
+    from . import _einops
 
 _sys.modules[__name__].__class__ = _Namespace
 
@@ -207,6 +211,34 @@ prod = _of(MLXBackend.prod)
 std = _of(MLXBackend.std)
 sum = _of(MLXBackend.sum)
 var = _of(MLXBackend.var)
+
+# NumPy's extras
+allclose = _of(MLXBackend.allclose)
+array_equal = _of(MLXBackend.array_equal)
+bincount = _of(MLXBackend.bincount)
+convolve = _of(MLXBackend.convolve)
+einsum = _of(MLXBackend.einsum)
+histogram = _of(MLXBackend.histogram)
+isclose = _of(MLXBackend.isclose)
+median = _of(MLXBackend.median)
+nan_to_num = _of(MLXBackend.nan_to_num)
+nanargmax = _of(MLXBackend.nanargmax)
+nanargmin = _of(MLXBackend.nanargmin)
+nancumsum = _of(MLXBackend.nancumsum)
+nanmax = _of(MLXBackend.nanmax)
+nanmean = _of(MLXBackend.nanmean)
+nanmedian = _of(MLXBackend.nanmedian)
+nanmin = _of(MLXBackend.nanmin)
+nanpercentile = _of(MLXBackend.nanpercentile)
+nanprod = _of(MLXBackend.nanprod)
+nanquantile = _of(MLXBackend.nanquantile)
+nanstd = _of(MLXBackend.nanstd)
+nansum = _of(MLXBackend.nansum)
+nanvar = _of(MLXBackend.nanvar)
+pad = _of(MLXBackend.pad)
+percentile = _of(MLXBackend.percentile)
+put_along_axis = _of(MLXBackend.put_along_axis)
+quantile = _of(MLXBackend.quantile)
 
 # Queries
 device_info = _of(MLXBackend.device_info)

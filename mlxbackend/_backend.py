@@ -19,15 +19,17 @@ from .ops.conversion import Conversion
 from .ops.creation import Creation
 from .ops.data_types import DataTypes
 from .ops.elementwise import Elementwise
+from .ops.extras import Extras
+from .ops.extras.linalg import Linalg
 from .ops.fft import FFT
 from .ops.indexing import Indexing
 from .ops.inspection import NamespaceInfo
-from .ops.linalg import Linalg
 from .ops.linear_algebra import LinearAlgebra
 from .ops.manipulation import Manipulation
 from .ops.searching import Searching
 from .ops.sets import Sets
 from .ops.sorting import Sorting
+from .ops.special import Special
 from .ops.statistical import Statistical
 from .runtime.queries import Queries
 from .transforms import autodiff, compilation, vectorization
@@ -56,6 +58,7 @@ class MLXBackend(
     Sets,
     Sorting,
     Statistical,
+    Extras,
     Queries,
 ):
     """The Array API namespace, bound to one device.
@@ -90,6 +93,10 @@ class MLXBackend(
     @cached_property
     def fft(self) -> FFT:
         return FFT(self)
+
+    @cached_property
+    def special(self) -> Special:
+        return Special(self)
 
     def __array_namespace_info__(self) -> NamespaceInfo:
         return NamespaceInfo(self._device)

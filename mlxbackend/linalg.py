@@ -1,7 +1,7 @@
 """The `linalg` extension. Each function runs on the backend of its arguments."""
 
 from ._dispatch import dispatching as _of
-from .ops.linalg import Linalg as _Linalg
+from .ops.extras.linalg import Linalg as _Linalg
 
 LinAlgError = _Linalg.LinAlgError
 
@@ -14,11 +14,13 @@ eigh = _of(_Linalg.eigh)
 eigvals = _of(_Linalg.eigvals)
 eigvalsh = _of(_Linalg.eigvalsh)
 inv = _of(_Linalg.inv)
+lstsq = _of(_Linalg.lstsq)
 matmul = _of(_Linalg.matmul)
 matrix_norm = _of(_Linalg.matrix_norm)
 matrix_power = _of(_Linalg.matrix_power)
 matrix_rank = _of(_Linalg.matrix_rank)
 matrix_transpose = _of(_Linalg.matrix_transpose)
+norm = _of(_Linalg.norm)
 outer = _of(_Linalg.outer)
 pinv = _of(_Linalg.pinv)
 qr = _of(_Linalg.qr)

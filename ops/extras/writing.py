@@ -1,0 +1,71 @@
+"""Functions that can change their argument."""
+
+from __future__ import annotations
+
+import math
+from typing import TypeAlias
+
+from ...core.array import Array, Operand
+from ...core.family import Family, op
+from ...core.shapes import as_axis, replaced
+
+#: An array that `op` hands over as it is, since a write to a converted copy would be lost.
+Destination: TypeAlias = Array
+
+
+class Writing(Family):
+    @op
+    def put_along_axis(
+        self, arr: Destination, indices: Array, values: Operand, axis: int | None
+    ) -> None:
+        """Write `values` in place to each line along an axis, at that line's own `indices`."""
+        if not isinstance(arr, Array):
+            raise TypeError(f"can write only to an mlxbackend array, got a {type(arr).__name__}")
+        if axis is None:
+            flat = arr.flatten()
+            self._xp.put_along_axis(flat, indices, values, 0)
+            arr[...] = flat.reshape(arr.shape)
+            return
+        axis = as_axis(axis, arr.ndim)
+        if indices.dtype.kind not in "iu":
+            raise IndexError(f"indices must be integers, got dtype {indices.dtype}")
+        if indices.ndim != arr.ndim:
+            raise ValueError(
+                f"shapes {arr.shape} and {indices.shape} differ in number of dimensions"
+            )
+        ones = (1,) * arr.ndim
+        key = [
+            indices if place == axis else self._xp.arange(n).reshape(replaced(ones, place, n))
+            for place, n in enumerate(arr.shape)
+        ]
+        arr[tuple(key)] = values
+
+    @op
+    def nan_to_num(
+        self,
+        x: Array,
+        copy: bool = True,
+        nan: Operand = 0.0,
+        posinf: Operand | None = None,
+        neginf: Operand | None = None,
+    ) -> Array:
+        """`x` with numbers for NaN and the infinities, which default to the extremes of its dtype."""
+        xp = self._xp
+        if x.dtype.kind not in "fc":
+            return x._copy() if copy else x
+        limits = xp.finfo(x.dtype)
+        for_nan, for_posinf, for_neginf = (
+            xp.asarray(default if value is None else value, dtype=limits.dtype)
+            for value, default in ((nan, 0.0), (posinf, limits.max), (neginf, limits.min))
+        )
+
+        def finite(part: Array) -> Array:
+            result = xp.where(xp.isnan(part), for_nan, part)
+            result = xp.where(part == math.inf, for_posinf, result)
+            return xp.where(part == -math.inf, for_neginf, result)
+
+        result = xp._complex(finite(x.real), finite(x.imag)) if x.dtype.kind == "c" else finite(x)
+        if copy:
+            return result
+        x[...] = result
+        return x
