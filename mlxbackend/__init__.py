@@ -8,7 +8,7 @@ import sys as _sys
 from contextlib import suppress as _suppress
 from math import e, inf, nan, pi
 
-from . import fft, linalg, special
+from . import custom, fft, linalg, special
 from ._backend import MLXBackend, eval
 from ._dispatch import Namespace as _Namespace
 from ._dispatch import dispatching as _of

@@ -1,4 +1,4 @@
-"""Teaches einops our arrays. It looks among the subclasses of its base, so defining one is enough."""
+"""Teaches einops our arrays. It finds a backend among the subclasses of its base class."""
 
 from typing import Any
 

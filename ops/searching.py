@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, overload
 
 import mlx.core as mx
 import numpy as np
@@ -137,9 +137,19 @@ class Searching(Family):
 
     _where = Op("where", native(mx.where), host(np.where))
 
+    @overload
+    def where(self, condition: Array, /) -> tuple[Array, ...]: ...
+    @overload
+    def where(self, condition: Array, x1: Operand, x2: Operand, /) -> Array: ...
     @op
-    def where(self, condition: Array, x1: Operand, x2: Operand, /) -> Array:
-        """`x1` where the condition is true, and `x2` elsewhere."""
+    def where(
+        self, condition: Array, x1: Operand | None = None, x2: Operand | None = None, /
+    ) -> Array | tuple[Array, ...]:
+        """`x1` where the condition is true, and `x2` elsewhere. With neither, as `nonzero`."""
+        if x1 is None and x2 is None:
+            return self._xp.nonzero(condition)
+        if x1 is None or x2 is None:
+            raise ValueError("give both x1 and x2, or neither")
         a, b = self._promoted(x1, x2)
         broadcast(condition.shape, a.shape, b.shape)
         return self._where(self._cast(condition, dtypes.bool), a, b)

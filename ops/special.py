@@ -37,14 +37,18 @@ if TYPE_CHECKING:
 
 _REAL = kinds("f", "it is for real numbers")
 _UNDER_GRAD = Need("it is for grad, without compile or vmap", lambda s: s.tracers == DIFFERENTIATED)
-_UNLESS_SCIPY = slow_on_cpu()._replace(
-    reason="SciPy is faster on the CPU", holds=lambda *operands: not _has_scipy()
-)
 
 
 @cache
 def _has_scipy() -> bool:
     return importlib.util.find_spec("scipy") is not None
+
+
+_UNLESS_SCIPY = slow_on_cpu()._replace(
+    reason="SciPy is faster on the CPU",
+    holds=lambda *operands: not _has_scipy(),
+    always_fails=False,
+)
 
 
 def _by_scipy(name: str, *operands: HostArray) -> Any:
@@ -71,8 +75,11 @@ def _by_scipy_with_gradient(name: str, x: mx.array, *, stream: mx.Stream) -> mx.
             return exact.astype(x.dtype, stream=stream)
         return _by_scipy_with_gradient(name, x, stream=stream)
 
-    rules = (partial(rule, name, call, stream) for rule in (derivatives.vjp, derivatives.jvp))
-    return transformable(forward, [x], stream, *rules)
+    vjp, jvp = (
+        partial(derivatives.vjp, name, call, stream),
+        partial(derivatives.jvp, name, call, stream),
+    )
+    return transformable(forward, [x], stream, vjp, jvp)
 
 
 def _formula(formula: Callable[..., Array]) -> Route:

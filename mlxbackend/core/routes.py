@@ -47,6 +47,8 @@ class Guard(NamedTuple):
     applies: Callable[[Situation], bool] = lambda situation: True
     #: The route is right either way, and only slow where this does not hold.
     advisory: bool = False
+    #: No call passes it, which the table of routes can then show.
+    always_fails: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +60,8 @@ class Route:
     in_place: bool = False
     #: The function has a gradient rule.
     differentiable: bool = True
+    #: The function takes the backend and our own arrays.
+    on_arrays: bool = False
 
 
 def native(run: Callable[..., Any], *conditions: Need | Guard) -> Route:
@@ -75,7 +79,7 @@ def kernel(run: Callable[..., Any], *conditions: Need | Guard) -> Route:
 
 def composite(run: Callable[..., Any], *conditions: Need | Guard) -> Route:
     """Other ops of the backend: `run(xp, *arrays, **options)`."""
-    return Route("composite", run, conditions)
+    return Route("composite", run, conditions, on_arrays=True)
 
 
 def host(run: Callable[..., Any], *conditions: Need | Guard, in_place: bool = False) -> Route:
@@ -98,7 +102,8 @@ def slow_on_cpu(size: int = 0, *, linux_only: bool = False) -> Guard:
         on_platform = sys.platform == "linux" or not linux_only
         return on_platform and not situation.on_gpu and not situation.tracers
 
-    return Guard("NumPy is faster on the CPU at this size", is_small, applies, advisory=True)
+    reason = "NumPy is faster on the CPU" + " at this size" * bool(size)
+    return Guard(reason, is_small, applies, advisory=True, always_fails=not size)
 
 
 REAL = kinds("biuf", "it is not right for complex numbers")

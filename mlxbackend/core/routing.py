@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 import mlx.core as mx
 import numpy as np
 
-from ..kernels.target import Target
+from ..kernels.target import Dialect, Target
 from . import dtypes
 from .array import Array, from_host, from_mlx
 from .devices import CPU, Device
@@ -199,10 +199,14 @@ def detached(x: Array) -> Array:
     return result
 
 
-@cache
 def kernel_target(device: Device) -> Target:
-    dialect = "cuda" if device.kind == "gpu" and mx.cuda.is_available() else "metal"
-    return Target(dialect, device._stream, simulated=device.kind == "sim", evaluate=evaluate)  # type: ignore[arg-type]
+    return current_scope().target or _own_target(device)
+
+
+@cache
+def _own_target(device: Device) -> Target:
+    dialect: Dialect = "cuda" if device.kind == "gpu" and mx.cuda.is_available() else "metal"
+    return Target(dialect, device._stream, simulated=device.kind == "sim", evaluate=evaluate)
 
 
 def _dtypes_of(operands: tuple[Array, ...], options: dict[str, Any]) -> tuple[DType, ...]:
@@ -246,7 +250,7 @@ def _execute(
     kind, run = choice.kind, choice.route.run
     if choice.leaves_gpu and not _warned_of_fallback:
         _warn_if_large(operands, options)
-    if kind == "composite":
+    if choice.route.on_arrays:
         if current_scope().forced is not choice.route:
             return run(xp, *operands, **options)
         with changed_scope(forced=None):  # It may call its own op for a simpler case.

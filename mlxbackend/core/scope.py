@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ..kernels.target import Target
     from .checks import Check
     from .observers import Observer
     from .routes import Route
@@ -42,6 +43,8 @@ class Scope:
     observers: tuple[Observer, ...] = ()
     forbids_fallback: bool = False
     forced: Route | None = None
+    #: Takes the launches in place of the device's own target, during a proof.
+    target: Target | None = None
 
 
 PLAIN = Scope()

@@ -101,7 +101,7 @@ def _lengths(name: str, lengths: Any, ndim: int) -> Any:
 
 class Padding(Family):
     @op
-    def pad(self, array: Array, pad_width: Any, mode: str = "constant", **kwargs: Any) -> Array:
+    def pad(self, /, array: Array, pad_width: Any, mode: str = "constant", **kwargs: Any) -> Array:
         """`array` with `pad_width` more elements before and after each axis, filled by `mode`.
 
         The modes and their keywords are NumPy's.

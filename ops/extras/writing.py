@@ -49,7 +49,7 @@ class Writing(Family):
         posinf: Operand | None = None,
         neginf: Operand | None = None,
     ) -> Array:
-        """`x` with numbers for NaN and the infinities, which default to the extremes of its dtype."""
+        """`x` with numbers for NaN and the infinities, by default the extremes of its dtype."""
         xp = self._xp
         if x.dtype.kind not in "fc":
             return x._copy() if copy else x

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-
 from consumer_suites import NAME, SUITES, Suite
 
 

@@ -25,6 +25,8 @@ class Suite:
     mention: str
     #: The files of the quick part, relative to the package.
     quick: tuple[str, ...]
+    #: Settings of the suite's own that its tests rely on, and that the wheel leaves out.
+    settings: tuple[str, ...] = ()
 
     @property
     def root(self) -> Path:
@@ -118,11 +120,12 @@ class _Library:
 
 class ArrayApiExtra(Suite):
     package, target = "array_api_extra", 99
-    mention = r"\bxp\b"
+    mention = r"\b(xp|library): "
+    settings = ("-W", "error")
     quick = (
         "tests/main/test_at.py",
         "tests/main/test_manipulation.py",
-        "tests/main/test_set.py",
+        "tests/main/test_searching.py",
         "tests/main/test_sorting.py",
     )
 

@@ -17,8 +17,9 @@ import pytest
 # A checkout works without being installed.
 sys.path.append(str(Path(__file__).resolve().parents[2]))
 
-import mlxbackend
 from consumer_suites import SUITES, Suite
+
+import mlxbackend
 
 
 class Tally:
@@ -85,7 +86,7 @@ def pytest_arguments(suite: Suite, options: argparse.Namespace) -> list[str]:
         arguments.append(f"--rerun={options.rerun}")
         listed = {line.partition("::")[0] for line in options.rerun.read_text("utf-8").splitlines()}
         files = [file for file in files if file.relative_to(suite.root).as_posix() in listed]
-    return arguments + [str(file) for file in files]
+    return [*arguments, *suite.settings, *map(str, files)]
 
 
 def main() -> int:

@@ -1,0 +1,94 @@
+"""The `mlxbackend` command."""
+
+import argparse
+import dataclasses
+import json
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any
+
+from . import __version__, _route_table
+from ._backend import MLXBackend, default_backend
+from .core.devices import Device, as_device, gpu_count, present_devices
+from .core.memory import format_bytes
+from .core.routing import kernel_target
+from .custom._proofs import proving_device
+from .kernels.proof import prove_all
+
+_BYTE_FIELDS = ("memory_size", "max_buffer_length", "max_recommended_working_set_size")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    try:
+        return int(arguments.run(arguments))
+    except ValueError as error:
+        print(f"mlxbackend: {error}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:  # As under `| head`.
+        return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="mlxbackend", description="The Array API on MLX.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="command")
+
+    info = commands.add_parser("info", help="show the devices and their memory")
+    info.add_argument("--json", action="store_true", help="print JSON, with sizes in bytes")
+    info.set_defaults(run=_info)
+
+    ops = commands.add_parser("ops", help="show the routes of each op by device")
+    ops.add_argument("names", nargs="*", metavar="op", help="only these ops")
+    ops.add_argument("--device", help="only this device: cpu, gpu, gpu:N or sim")
+    ops.set_defaults(run=_ops)
+
+    prove = commands.add_parser("prove", help="check every GPU kernel against a control")
+    prove.add_argument("modules", nargs="*", metavar="module", help="only these kernel modules")
+    prove.add_argument("--device", help="gpu, gpu:N or sim (default: the GPU if there is one)")
+    prove.set_defaults(run=_prove)
+    return parser
+
+
+def _info(arguments: argparse.Namespace) -> int:
+    versions = {"mlxbackend": __version__} | {name: version(name) for name in ("mlx", "numpy")}
+    devices = {str(device): _facts(MLXBackend(device)) for device in present_devices()}
+    default = str(default_backend().device)
+    if arguments.json:
+        print(json.dumps({"versions": versions, "default": default, "devices": devices}, indent=2))
+        return 0
+    print(", ".join(f"{name} {number}" for name, number in versions.items()))
+    for device, facts in devices.items():
+        print(f"\n{device}{' (default)' * (device == default)}")
+        memory = {f"memory {name}": value for name, value in facts.pop("memory").items()}
+        for name, value in (facts | memory).items():
+            if value is not None:
+                shown = format_bytes(value) if name in (*_BYTE_FIELDS, *memory) else value
+                print(f"  {name.replace('_', ' '):<34}{shown}")
+    return 0
+
+
+def _facts(backend: MLXBackend) -> dict[str, Any]:
+    memory = dataclasses.asdict(backend.memory_info())
+    return dataclasses.asdict(backend.device_info()) | {"memory": memory}
+
+
+def _ops(arguments: argparse.Namespace) -> int:
+    known = _route_table.op_names()
+    if unknown := [name for name in arguments.names if name not in known]:
+        raise ValueError(f"there is no op named {unknown[0]!r}")
+    # A GPU's routes can be listed where there is none.
+    everywhere = (Device("cpu"), Device("gpu" if gpu_count() else "sim"))
+    for device in (as_device(arguments.device),) if arguments.device else everywhere:
+        title = (
+            "gpu (none is present; 'sim' takes these routes)" if device.kind == "sim" else device
+        )
+        print(f"{title}\n{_route_table.table(device, arguments.names or known)}\n")
+    print("a/b: the size or the options decide.  -: the op does not take this dtype.")
+    return 0
+
+
+def _prove(arguments: argparse.Namespace) -> int:
+    target = kernel_target(proving_device(arguments.device))
+    return 0 if prove_all(target, only=arguments.modules or None) else 1
