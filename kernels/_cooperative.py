@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import mlx.core as mx
 
-from .kernel import Kernel, read_source
+from .kernel import Kernel
+from .sources import read_source
 from .target import Dialect, Target
 
 GROUP_SIZE = 256
@@ -64,6 +65,7 @@ def cooperative_kernel(
         },
         header={dialect: read_source(prelude) + shared for dialect, prelude in _PRELUDES.items()},
         atomic_outputs=atomic_outputs,
+        standalone=True,
     )
 
 

@@ -1,16 +1,19 @@
 """Per-element kernels for Metal and CUDA, made from one expression."""
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
-from functools import cache
+from functools import lru_cache
 from string import Template
 
 import mlx.core as mx
 
 from .elementwise_rules import transformable
-from .kernel import Kernel, read_source
+from .formula import Formula
+from .kernel import Kernel
 from .math_dialects import SPELLINGS
-from .target import Dialect, Target
+from .operands import Access, Number, Operand, Shape, Strided, bind, snippets
+from .sources import read_source
+from .target import Target
 
 #: (target, broadcast inputs, output, cotangent) -> one cotangent per input
 Vjp = Callable[[Target, Sequence[mx.array], mx.array, mx.array], Sequence[mx.array]]
@@ -18,13 +21,8 @@ Vjp = Callable[[Target, Sequence[mx.array], mx.array, mx.array], Sequence[mx.arr
 Jvp = Callable[[Target, Sequence[mx.array], Sequence[mx.array | None]], mx.array]
 
 _GROUP = 256
-#: Elements per thread. One alone leaves too few loads in flight to fill the memory bus.
-_WORK = 4
 #: MLX holds an axis and a grid in an int32.
-_LARGEST_LAUNCH = 2**31 - _GROUP * _WORK
-#: Metal gets smaller inputs in another address space, which would take a second build.
-_SMALLEST_DEVICE_INPUT = 8
-_LIBRARY = ("real_math.h", "integer_math.h", "complex_math.h", "special_math.h")
+LARGEST_LAUNCH = 2**31 - 2**16
 
 
 class ElementwiseKernel:
@@ -55,14 +53,7 @@ class ElementwiseKernel:
         self.input_names = names
         self._vjp = vjp
         self._jvp = jvp
-        self.kernel = Kernel(
-            name,
-            [f"in{i}" for i in range(len(names))],
-            ["out"],
-            source={dialect: _loop(dialect, len(names)) for dialect in SPELLINGS},
-            header={dialect: _header(dialect, names, expression, header) for dialect in SPELLINGS},
-            ensure_row_contiguous=False,
-        )
+        self.formula = Formula(name, names, expression, header)
 
     def launch(
         self, target: Target, inputs: Sequence[mx.array], output_dtype: mx.Dtype | None = None
@@ -88,71 +79,72 @@ class ElementwiseKernel:
             lambda *arrays: self.compute(target, arrays, dtype), inputs, target.stream, vjp, jvp
         )
 
-    def compute(self, target: Target, inputs: Sequence[mx.array], dtype: mx.Dtype) -> mx.array:
-        """As `launch`, for inputs of one shape, and without rules for `grad` and `vmap`."""
-        shape, size, stream = inputs[0].shape, inputs[0].size, target.stream
-        if size == 0:
-            return mx.zeros(shape, dtype, stream=stream)
-        if size > _LARGEST_LAUNCH:
-            axis = shape.index(max(shape))
-            cut = [mx.split(x, [shape[axis] // 2], axis, stream=stream) for x in inputs]
-            parts = [self.compute(target, part, dtype) for part in zip(*cut, strict=True)]
-            return mx.concatenate(parts, axis, stream=stream)
+    def compute(
+        self, target: Target, inputs: Sequence[mx.array | Number], dtype: mx.Dtype
+    ) -> mx.array:
+        """As `launch`, without rules for `grad` and `vmap`."""
+        stream = target.stream
+        shape = mx.broadcast_shapes(*[x.shape for x in inputs if isinstance(x, mx.array)])
+        if math.prod(shape) <= LARGEST_LAUNCH:
+            operands = [x if isinstance(x, Number) else Strided.whole(x) for x in inputs]
+            return compute(target, self.formula, shape, operands, dtype)
+        axis = next(axis for axis, length in enumerate(shape) if length > 1)
 
-        # Complex functions are long, and bound by arithmetic: unrolling only slows their build.
-        work = 1 if any(x.dtype == mx.complex64 for x in inputs) else _WORK
-        threads = min(size, -(-size // (_GROUP * work)) * _GROUP)
-        types = {f"In{i}": x.dtype for i, x in enumerate(inputs)}
-        return self.kernel.launch(
-            target,
-            [_as_row(x, stream) for x in inputs],
-            output_shapes=[shape],
-            output_dtypes=[dtype],
-            grid=(threads, 1, 1),
-            threadgroup=(min(threads, _GROUP), 1, 1),
-            template={"Out": dtype, "GROUP": _GROUP, "WORK": work, **types},
-        )[0]
+        def halves(x: mx.array | Number) -> Sequence[mx.array | Number]:
+            if (
+                isinstance(x, Number)
+                or x.ndim < len(shape) - axis
+                or x.shape[axis - len(shape)] == 1
+            ):
+                return x, x
+            return list(mx.split(x, [shape[axis] // 2], axis - len(shape), stream=stream))
 
-
-def _as_row(x: mx.array, stream: mx.Stream) -> mx.array:
-    """Lay the elements along the last axis.
-
-    MLX copies only if no one stride reaches them all. A broadcast scalar has the stride 0.
-    """
-    row = x if x.ndim == 1 else mx.reshape(x, (x.size,), stream=stream)
-    if x.size < _SMALLEST_DEVICE_INPUT:
-        return mx.broadcast_to(row, (_SMALLEST_DEVICE_INPUT, x.size), stream=stream)
-    return row
+        parts = [
+            self.compute(target, part, dtype) for part in zip(*map(halves, inputs), strict=True)
+        ]
+        return mx.concatenate(parts, axis, stream=stream)
 
 
-@cache
-def _loop(dialect: Dialect, count: int) -> str:
-    inputs = range(count)
-    return Template(read_source("element_loop.h")).substitute(
-        thread_index=SPELLINGS[dialect].thread_index,
-        declarations="\n".join(f"In{i} held{i}[WORK];" for i in inputs),
-        loads="\n  ".join(
-            f"held{i}[k] = in{i}[i * in{i}_strides[in{i}_ndim - 1]];" for i in inputs
-        ),
-        arguments=", ".join(f"elementwise::widen(held{i}[k])" for i in inputs),
-    )
+def compute(
+    target: Target, formula: Formula, shape: Shape, operands: Sequence[Operand], dtype: mx.Dtype
+) -> mx.array:
+    """The formula at each of at most LARGEST_LAUNCH elements."""
+    size = math.prod(shape)
+    if size == 0:
+        return mx.zeros(shape, dtype, stream=target.stream)
+    bound = bind(target, shape, operands)
+    work = work_per_thread(bound.inputs)
+    threads = min(size, -(-size // (_GROUP * work)) * _GROUP)
+    return _kernel(formula, bound.access).launch(
+        target,
+        bound.inputs,
+        output_shapes=[shape],
+        output_dtypes=[dtype],
+        grid=(threads, 1, 1),
+        threadgroup=(min(threads, _GROUP), 1, 1),
+        template={"Out": dtype, "GROUP": _GROUP, "WORK": work, **bound.template},
+        words=bound.words,
+    )[0]
 
 
-@cache
-def _library(dialect: Dialect) -> str:
-    spelling = SPELLINGS[dialect]
-    types = Template(read_source("element_types.h")).substitute(asdict(spelling))
-    return "\n".join([spelling.built_ins(), types, *map(read_source, _LIBRARY)])
+def work_per_thread(inputs: Sequence[mx.array]) -> int:
+    """One element alone leaves too few loads in flight to fill the memory bus."""
+    if any(x.dtype == mx.complex64 for x in inputs):
+        return 1  # Complex functions are long: unrolling only slows their build.
+    return 8 if len(inputs) < 2 else 4
 
 
-def _header(dialect: Dialect, names: Sequence[str], expression: str, header: str) -> str:
-    """The namespace hides each language's own functions, which differ, behind ours."""
-    types = "".join(f", typename In{i}" for i in range(len(names)))
-    parameters = ", ".join(f"In{i} {name}" for i, name in enumerate(names))
-    return (
-        f"namespace elementwise {{\n{_library(dialect)}\n{header}\n"
-        f"template <typename Out{types}>\n"
-        f"inline Out evaluate({parameters}) {{\n"
-        f"  return Stored<Out>::from((\n{expression}\n));\n"
-        "}\n}\n"
+@lru_cache(maxsize=1024)
+def _kernel(formula: Formula, access: Access) -> Kernel:
+    loop = Template(read_source("element_loop.h"))
+    return Kernel(
+        formula.name,
+        access.input_names,
+        ["out"],
+        source={
+            dialect: loop.substitute(snippets(access), thread_index=spelling.thread_index)
+            for dialect, spelling in SPELLINGS.items()
+        },
+        header={dialect: formula.definitions(dialect) for dialect in SPELLINGS},
+        standalone=True,
     )

@@ -13,9 +13,9 @@ def transformable(
     vjp: Callable[[Sequence[mx.array], mx.array, mx.array], Sequence[mx.array]],
     jvp: Callable[[Sequence[mx.array], Sequence[mx.array | None]], mx.array],
 ) -> mx.array:
-    """Call `function` on the broadcast operands, with rules for MLX's transforms.
+    """Call `function`, which broadcasts its operands, with rules for MLX's transforms.
 
-    `vjp` takes the operands, the result and its cotangent. `jvp` takes the operands and their
+    `vjp` takes the broadcast operands, the result and its cotangent. `jvp` takes them and their
     tangents. Neither is asked about a result of booleans or integers, whose derivative is zero.
     """
 
@@ -23,31 +23,42 @@ def transformable(
         arrays = _as_tuple(primals)
         if not mx.issubdtype(output.dtype, mx.inexact):
             return [mx.zeros_like(x, stream=stream) for x in arrays]
-        return list(vjp(arrays, output, cotangent))
+        spread = vjp(list(map(broadcast, arrays)), output, cotangent)
+        return [_summed_to(one, x.shape, stream) for one, x in zip(spread, arrays, strict=True)]
 
     def push_forward(primals: Any, tangents: Any) -> mx.array:
         if not mx.issubdtype(dtype, mx.inexact):
-            return mx.zeros(_as_tuple(primals)[0].shape, dtype, stream=stream)
-        return _keeping_graph(lambda: jvp(_as_tuple(primals), _as_tuple(tangents)))
+            return mx.zeros(shape, dtype, stream=stream)
+        arrays = list(map(broadcast, _as_tuple(primals)))
+        spread = [None if one is None else broadcast(one) for one in _as_tuple(tangents)]
+        return _keeping_graph(lambda: jvp(arrays, spread))
+
+    def broadcast(x: mx.array) -> mx.array:
+        return mx.broadcast_to(x, shape, stream=stream)
 
     def batch(primals: Any, axes: Any) -> tuple[mx.array, int]:
         # With the batch in front, broadcasting extends the operands that have none.
-        arrays = [
-            x if axis is None else mx.moveaxis(x, axis, 0, stream=stream)
-            for x, axis in zip(_as_tuple(primals), _as_tuple(axes), strict=True)
-        ]
+        arrays = list(_as_tuple(primals))
+        for i, axis in enumerate(_as_tuple(axes)):
+            if axis is not None:
+                x = mx.moveaxis(arrays[i], axis, 0, stream=stream)
+                arrays[i] = mx.expand_dims(x, range(1, len(shape) + 2 - x.ndim), stream=stream)
         return transformable(function, arrays, stream, vjp, jvp), 0
 
-    # Outside the custom function, so that MLX sums the cotangents of broadcast operands.
-    if len(operands) > 1:
-        operands = mx.broadcast_arrays(*operands, stream=stream)
     custom = mx.custom_function(function)
     custom.vjp(pull_back)
     custom.jvp(push_forward)
     custom.vmap(batch)
     result = cast(mx.array, custom(*operands))
-    dtype = result.dtype
+    shape, dtype = result.shape, result.dtype
     return result
+
+
+def _summed_to(x: mx.array, shape: tuple[int, ...], stream: mx.Stream) -> mx.array:
+    """The cotangent of an operand of `shape`, from that of its broadcast."""
+    padded = (1,) * (x.ndim - len(shape)) + shape
+    axes = [axis for axis, length in enumerate(padded) if length != x.shape[axis]]
+    return mx.reshape(mx.sum(x, axes, stream=stream), shape, stream=stream)
 
 
 def _keeping_graph(rule: Callable[[], mx.array]) -> mx.array:

@@ -6,7 +6,9 @@ from .launch import Definition
 from .target import Dialect
 
 # Clang writes `source:3:9: error: ...`, and NVRTC `source(3): error: ...`.
-_PLACE = re.compile(r"\b(source|header)[:(](\d+)[:)\d]*:? *(?:(?:\w+ )?error[^:\n]*: *(.*))")
+_PLACE = re.compile(
+    r"\b(source|header|expression)[:(](\d+)[:)\d]*:? *(?:(?:\w+ )?error[^:\n]*: *(.*))"
+)
 
 
 class KernelCompileError(RuntimeError):
@@ -22,7 +24,8 @@ def compile_error(definition: Definition, dialect: Dialect, log: str) -> KernelC
     message = f"kernel {definition.name} does not compile for {dialect}"
     if place := _PLACE.search(log):
         part, number, reason = place[1], int(place[2]), place[3]
-        texts = definition.sources if part == "source" else definition.headers
-        line = "".join(texts[dialect].split("\n")[number - 1 : number]).strip()
+        text = (definition.sources if part == "source" else definition.headers)[dialect]
+        lines = text.rpartition(f'#line 1 "{part}"\n')[2].split("\n")
+        line = "".join(lines[number - 1 : number]).strip()
         message += f": line {number} of its {part}: {reason}\n    {line}"
     return KernelCompileError(f"{message}\n\n{log.strip()}")

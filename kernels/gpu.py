@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import mlx.core as mx
 
@@ -49,29 +50,19 @@ class GPUProgram:
     def _call(
         self, function: dialects.MLXFunction, target: Target, launch: Launch
     ) -> list[mx.array]:
-        inputs = [
-            self._bindable(target, name, x) if x.ndim == 0 or x.size == 0 else x
-            for name, x in zip(self._definition.input_names, launch.inputs, strict=True)
-        ]
-        shapes = launch.output_shapes
-        if not any(0 in shape for shape in shapes):
-            return dialects.call(function, launch, inputs, target.stream)
-        # With an init_value, MLX allocates nothing for an empty output, and then binds it.
-        padded = replace(launch, output_shapes=tuple((1,) if 0 in s else s for s in shapes))
-        outputs = dialects.call(function, padded, inputs, target.stream)
-        return [
-            mx.zeros(shape, out.dtype, stream=target.stream) if 0 in shape else out
-            for shape, out in zip(shapes, outputs, strict=True)
-        ]
+        def call(launch: Launch) -> list[mx.array]:
+            return dialects.call(function, launch, launch.inputs, target.stream)
 
-    def _bindable(self, target: Target, name: str, x: mx.array) -> mx.array:
-        has_layout = self._definition.layout_arguments(target.dialect, name)
-        if x.size == 0:  # An empty array may have no buffer at all.
-            return mx.zeros(x.shape if has_layout else (1,), x.dtype, stream=target.stream)
-        if has_layout and target.dialect == "cuda":
-            # MLX passes the layout of a 0-d input without declaring it, which shifts all arguments.
-            return mx.reshape(x, (1,), stream=target.stream)
-        return x
+        names = self._definition.input_names
+        inputs = map(partial(self._with_layout, target), names, launch.inputs)
+        return with_buffers(call, replace(launch, inputs=tuple(inputs)), target.stream)
+
+    def _with_layout(self, target: Target, name: str, x: mx.array) -> mx.array:
+        if x.ndim or target.dialect != "cuda":
+            return x
+        # MLX passes the layout of a 0-d input without declaring it, which shifts all arguments.
+        has_layout = self._definition.layout_arguments("cuda", name)
+        return mx.reshape(x, (1,), stream=target.stream) if has_layout else x
 
     def _dry_run(self, target: Target, launch: Launch) -> list[mx.array]:
         """Inside compile and vmap there is no data: launch a copy that returns at once."""
@@ -95,3 +86,21 @@ class GPUProgram:
             raise compile_error(self._definition, target.dialect, str(error)) from None
         self._compiled = True
         self._report_build_time(time.perf_counter() - start)
+
+
+def with_buffers(
+    call: Callable[[Launch], list[mx.array]], launch: Launch, stream: mx.Stream
+) -> list[mx.array]:
+    """Make a launch in which every array has a buffer. MLX binds even those that have none."""
+    shapes = launch.output_shapes
+    if all(x.size for x in launch.inputs) and not any(0 in shape for shape in shapes):
+        return call(launch)
+    inputs = tuple(
+        x if x.size else mx.zeros(x.shape, x.dtype, stream=stream) for x in launch.inputs
+    )
+    padded = tuple((1,) if 0 in shape else shape for shape in shapes)
+    outputs = call(replace(launch, inputs=inputs, output_shapes=padded))
+    return [
+        mx.zeros(shape, out.dtype, stream=stream) if 0 in shape else out
+        for shape, out in zip(shapes, outputs, strict=True)
+    ]

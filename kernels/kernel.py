@@ -1,26 +1,23 @@
 """Define a GPU kernel once, and launch it on Metal, on CUDA or in the simulator."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
-from pathlib import Path
+from dataclasses import replace
+from functools import lru_cache
 from typing import get_args
 
 import mlx.core as mx
+import numpy as np
 
+from . import nvrtc
 from .gpu import GPUProgram
 from .launch import Definition, Launch, TemplateValue, check, sizes
 from .registry import REGISTRY, Program
+from .standalone import StandaloneProgram, shaped_inputs
 from .target import Dialect, Target
 
 _DIALECTS: tuple[Dialect, ...] = get_args(Dialect)
 #: MLX passes a smaller input to Metal in the constant address space.
 _SMALLEST_DEVICE_INPUT = 8
-
-
-@cache
-def read_source(name: str) -> str:
-    """The text of a file in kernels/sources/."""
-    return (Path(__file__).parent / "sources" / name).read_text("utf-8")
 
 
 class Kernel:
@@ -41,6 +38,8 @@ class Kernel:
         header: str | Mapping[Dialect, str] = "",
         ensure_row_contiguous: bool = True,
         atomic_outputs: bool = False,
+        *,
+        standalone: bool = False,
     ) -> None:
         if isinstance(input_names, str) or isinstance(output_names, str):
             raise TypeError(f"kernel {name}: input_names and output_names must be lists of names")
@@ -52,6 +51,7 @@ class Kernel:
             dict.fromkeys(_DIALECTS, "") | _by_dialect(name, "header", header),
             bool(ensure_row_contiguous),
             bool(atomic_outputs),
+            standalone,
         )
 
     @property
@@ -74,6 +74,7 @@ class Kernel:
         template: Mapping[str, TemplateValue] | None = None,
         init_value: float | None = None,
         verbose: bool = False,
+        words: tuple[int, ...] = (),
     ) -> list[mx.array]:
         """Run the kernel, and return its outputs.
 
@@ -91,6 +92,7 @@ class Kernel:
             tuple(dict(template or ()).items()),
             init_value,
             bool(verbose),
+            words,
         )
         check(self.definition, target.dialect, launch)
         if target.intercept is not None:
@@ -106,14 +108,31 @@ def run(definition: Definition, target: Target, launch: Launch) -> list[mx.array
             for shape, dtype in zip(launch.output_shapes, launch.output_dtypes, strict=True)
         ]
 
+    is_standalone = definition.standalone and target.dialect == "cuda"
+    if launch.words and not is_standalone:  # MLX passes only arrays.
+        words = mx.array(np.array(launch.words + (0,) * _SMALLEST_DEVICE_INPUT).astype(np.uint32))
+        definition = _with_words_as_input(definition)
+        launch = replace(launch, inputs=(*launch.inputs, words), words=())
+
     def build() -> Program:
+        if is_standalone:
+            return StandaloneProgram(definition, target, launch)
         if not target.simulated:
             return GPUProgram(definition, target, launch, REGISTRY.add_build_time)
         from .simulator import SimulatedProgram  # Imported late: most programs never need it.
 
         return SimulatedProgram(definition, target, launch)
 
-    return REGISTRY.get(_key(definition, target, launch), build).run(target, launch)
+    key = _key(definition, target, launch)
+    if is_standalone:
+        ranks = [launch.inputs[i].ndim for i in shaped_inputs(definition)]
+        key += (nvrtc.architecture(target.stream), len(launch.words), *ranks)
+    return REGISTRY.get(key, build).run(target, launch)
+
+
+@lru_cache(maxsize=1024)
+def _with_words_as_input(definition: Definition) -> Definition:
+    return replace(definition, input_names=(*definition.input_names, "words"))
 
 
 def _key(definition: Definition, target: Target, launch: Launch) -> tuple[object, ...]:

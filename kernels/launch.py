@@ -49,6 +49,8 @@ class Definition:
     headers: Mapping[Dialect, str]
     ensure_row_contiguous: bool
     atomic_outputs: bool
+    #: The source needs none of MLX's CUDA headers, nor any input's strides. See standalone.py.
+    standalone: bool = False
     #: Inputs that the kernel writes in place. Only the proof harness, which owns them, has any.
     written_inputs: tuple[str, ...] = ()
     #: Statements that run before the body, and count as none of its lines.
@@ -68,6 +70,9 @@ class Definition:
             raise ValueError(f"kernel {self.name}: needs at least one output")
         object.__setattr__(self, "digest", hashlib.sha256(repr(self).encode()).hexdigest())
 
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
     def layout_arguments(self, dialect: Dialect, name: str) -> int:
         """How many of an input's shape, strides and ndim MLX passes. It searches the text."""
         return sum(name + suffix in self.sources[dialect] for suffix in _LAYOUT_SUFFIXES)
@@ -85,6 +90,8 @@ class Launch:
     template: Template
     init_value: float | None
     verbose: bool
+    #: 32-bit integers, signed here, which the body reads unsigned from the array `words`.
+    words: tuple[int, ...] = ()
 
     @property
     def is_empty(self) -> bool:
@@ -128,7 +135,7 @@ def _check_arrays(definition: Definition, dialect: Dialect, launch: Launch) -> N
     ):
         if len(given) != len(names):
             raise ValueError(f"got {len(given)} {what} for {list(names)}")
-    buffers = len(launch.inputs) + len(launch.output_shapes)
+    buffers = len(launch.inputs) + len(launch.output_shapes) + bool(launch.words)
     for name, x in zip(definition.input_names, launch.inputs, strict=True):
         if not isinstance(x, mx.array):
             raise TypeError(f"input {name} must be an array, got {type(x).__name__}")

@@ -26,11 +26,6 @@ class Spelling:
     built_in: str
     float_to_bits: str
     bits_to_float: str
-    float16: str
-    bfloat16: str
-    complex64: str
-    real_part: str
-    imag_part: str
 
     def built_ins(self) -> str:
         """Define each shared function under its plain name."""
@@ -54,11 +49,6 @@ SPELLINGS: dict[Dialect, Spelling] = {
         built_in="metal::precise::{}",
         float_to_bits="as_type<uint32_t>",
         bits_to_float="as_type<float>",
-        float16="float16_t",
-        bfloat16="bfloat16_t",
-        complex64="complex64_t",
-        real_part="real",
-        imag_part="imag",
     ),
     "cuda": Spelling(
         thread_index="blockIdx.x * blockDim.x + threadIdx.x",
@@ -66,10 +56,5 @@ SPELLINGS: dict[Dialect, Spelling] = {
         built_in="::{}f",
         float_to_bits="__float_as_uint",
         bits_to_float="__uint_as_float",
-        float16="__half",
-        bfloat16="__nv_bfloat16",
-        complex64="mlx::core::cu::complex64_t",
-        real_part="real()",
-        imag_part="imag()",
     ),
 }

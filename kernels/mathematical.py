@@ -6,14 +6,15 @@ time. Every thread takes the same branch, which costs far less than a build for 
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 
 import mlx.core as mx
 
 from . import derivatives
 from .elementwise import ElementwiseKernel
 from .elementwise_rules import transformable
-from .kernel import read_source
+from .operands import Number
+from .sources import read_source
 from .target import Target
 
 _FLOATS = (mx.float16, mx.bfloat16, mx.float32)
@@ -58,20 +59,15 @@ class _Family:
         return ElementwiseKernel(self.name, [*names, "which"], expression, "\n".join(header))
 
     def compute(self, target: Target, name: str, *operands: mx.array) -> mx.array:
-        """Launch the kernel on operands of one shape."""
+        """Launch the kernel on operands that broadcast."""
         dtype, stream = operands[0].dtype, target.stream
         case = self.cases.index(self.expressions[name, dtype])
-        which = mx.broadcast_to(_selector(case), operands[0].shape, stream=stream)
+        which = Number(mx.int32, (case,))
         if not self.on_bits:
             return self.kernel.compute(target, [*operands, which], self.result or dtype)
         bits = [mx.view(x, _BITS[dtype], stream=stream) for x in operands]
         result = self.kernel.compute(target, [*bits, which], self.result or _BITS[dtype])
         return mx.view(result, self.result or dtype, stream=stream)
-
-
-@cache
-def _selector(case: int) -> mx.array:
-    return mx.array(case, mx.int32)
 
 
 def _family(

@@ -12,8 +12,9 @@ from dataclasses import dataclass, replace
 import mlx.core as mx
 import numpy as np
 
-from ..kernel import Kernel, read_source, run
+from ..kernel import Kernel, run
 from ..launch import Definition, Launch, Template
+from ..sources import read_source
 from ..target import Dialect, Target
 from .case import Case, Status
 
@@ -35,7 +36,8 @@ def _define(name: str, inputs: Sequence[str], output: str) -> Definition:
         "metal": read_source("proof_prelude.metal") + common,
         "cuda": read_source("proof_prelude.cu") + common,
     }
-    kernel = Kernel(name, [*inputs, "args"], [output], read_source(f"{name}.h"), headers)
+    source = read_source(f"{name}.h")
+    kernel = Kernel(name, [*inputs, "args"], [output], source, headers, standalone=True)
     return replace(kernel.definition, written_inputs=("table",) if "table" in inputs else ())
 
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from types import ModuleType
 from typing import TextIO
 
+from ..formula import Formula
 from ..kernel import Kernel
 from ..target import Target
 from .case import Case
@@ -90,7 +91,7 @@ def _kernels_in(value: object, seen: dict[int, object]) -> Iterator[str]:
     if id(value) in seen:
         return
     seen[id(value)] = value
-    if isinstance(value, Kernel):
+    if isinstance(value, Kernel | Formula):
         yield value.name
         return
     members: list[object] = []

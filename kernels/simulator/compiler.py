@@ -7,17 +7,16 @@ import platform
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
+from ..disk_cache import cached_file
+
 HERE = Path(__file__).parent
 #: The first release that can instrument loads and stores.
 OLDEST_CLANG = 14
-MAX_CACHED_FILES = 10_000
 
 _COMMON = ["-fPIC", "-nostdinc", "-fno-stack-protector", "-w", "-fno-color-diagnostics"]
 _LANGUAGE = [
@@ -125,26 +124,6 @@ def _run(command: Sequence[str], source: str = "") -> str:
 
 
 @cache
-def _cache_folder() -> Path:
-    if chosen := os.environ.get("MLXBACKEND_CACHE_DIR"):
-        root = Path(chosen)
-    else:
-        root = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "mlxbackend"
-    folder = root.absolute() / "simulator"
-    with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-    if not os.access(folder, os.W_OK):
-        return Path(tempfile.mkdtemp(prefix="mlxbackend-"))
-    files = list(folder.glob("*.*"))
-    if len(files) > MAX_CACHED_FILES:
-        with suppress(FileNotFoundError):  # Another process is pruning too.
-            files.sort(key=lambda path: path.stat().st_mtime)
-            for path in files[: len(files) // 2]:
-                path.unlink()
-    return folder
-
-
-@cache
 def _fingerprint() -> str:
     """All that a library depends on besides its source."""
     files = sorted(path for kind in ("*.py", "*.cpp", "include/*.h") for path in HERE.glob(kind))
@@ -153,16 +132,7 @@ def _fingerprint() -> str:
 
 
 def _cached(key: str, suffix: str, make: Callable[[Path], object]) -> Path:
-    """The file for `key`. If there is none yet, `make` writes it at the path that it is given."""
-    name = hashlib.sha256(f"{_fingerprint()}{key}".encode()).hexdigest()[:40]
-    path = _cache_folder() / f"{name}{suffix}"
-    with suppress(FileNotFoundError):
-        os.utime(path)  # Pruning spares what is in use.
-        return path
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        make(draft := Path(scratch, path.name))
-        draft.replace(path)  # Atomic, so that other processes never read half a file.
-    return path
+    return cached_file("simulator", _fingerprint() + key, suffix, make)
 
 
 def _clang(arguments: Sequence[str], source: str = "") -> str:

@@ -1,10 +1,9 @@
 // The body of every per-element kernel: out[i] = evaluate(in0[i], in1[i], ...).
 //
 // Launch: threadgroups of GROUP threads, each group taking GROUP * WORK consecutive elements.
-// Limits: fewer than 2^31 elements, which lie along the last axis of each input, at any stride.
-// elementwise.py fills in the names that start with a dollar sign.
+// Limits: fewer than 2^31 elements. operands.py fills in the names that start with a dollar sign.
 
-const uint32_t size = in0_shape[in0_ndim - 1];
+const uint32_t size = words[0];
 const uint32_t id = $thread_index;
 const uint32_t first = id / GROUP * (GROUP * WORK) + id % GROUP;
 if (first >= size) return;
@@ -13,7 +12,7 @@ if (first >= size) return;
 $declarations
 #pragma unroll
 for (int k = 0; k < WORK; k++) {
-  const int64_t i = first + k * GROUP < size ? first + k * GROUP : first;
+  const uint32_t i = first + k * GROUP < size ? first + k * GROUP : first;
   $loads
 }
 

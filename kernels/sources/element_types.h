@@ -8,6 +8,11 @@
 inline uint32_t to_bits(float x) { return $float_to_bits(x); }
 inline float from_bits(uint32_t bits) { return $bits_to_float(bits); }
 
+// i / d for i below 2^31, from the multiplier and the shift that operands.py works out for d.
+inline uint32_t quotient(uint32_t i, uint32_t multiplier, uint32_t shift) {
+  return (uint32_t(uint64_t(i) * multiplier >> 32) + i) >> shift;
+}
+
 // It has no methods, as Metal would need each of them once per address space.
 struct Complex {
   float real;
@@ -20,9 +25,9 @@ inline Complex complex(Complex z) { return z; }
 
 template <typename T>
 inline T widen(T x) { return x; }
-inline float widen($float16 x) { return static_cast<float>(x); }
-inline float widen($bfloat16 x) { return static_cast<float>(x); }
-inline Complex widen($complex64 z) { return complex(z.$real_part, z.$imag_part); }
+inline float widen(float16_t x) { return static_cast<float>(x); }
+inline float widen(bfloat16_t x) { return static_cast<float>(x); }
+inline Complex widen(complex64_t z) { return complex(z.real, z.imag); }
 
 template <typename T>
 struct Stored {
@@ -31,20 +36,20 @@ struct Stored {
 };
 
 template <>
-struct Stored<$float16> {
-  static $float16 from(float x) { return static_cast<$float16>(x); }
+struct Stored<float16_t> {
+  static float16_t from(float x) { return static_cast<float16_t>(x); }
 };
 
 template <>
-struct Stored<$bfloat16> {
-  static $bfloat16 from(float x) { return static_cast<$bfloat16>(x); }
+struct Stored<bfloat16_t> {
+  static bfloat16_t from(float x) { return static_cast<bfloat16_t>(x); }
 };
 
 template <>
-struct Stored<$complex64> {
+struct Stored<complex64_t> {
   template <typename V>
-  static $complex64 from(V x) {
+  static complex64_t from(V x) {
     const Complex z = complex(x);
-    return $complex64(z.real, z.imag);
+    return complex64_t(z.real, z.imag);
   }
 };

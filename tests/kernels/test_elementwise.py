@@ -49,8 +49,8 @@ def traceable(target: Target) -> Target:
     """The simulator computes at once, which a trace forbids, so MLX stands in for PRODUCT."""
 
     def multiply(kernel: Kernel, target: Target, launch: Launch) -> list[mx.array]:
-        rows = mx.multiply(*launch.inputs, stream=target.stream)
-        return [mx.reshape(rows, launch.output_shapes[0], stream=target.stream)]
+        a, b = (x[0] if x.shape[0] == 8 else x for x in launch.inputs)  # Small ones are padded.
+        return [mx.multiply(a, b, stream=target.stream)]
 
     return replace(target, intercept=multiply) if target.simulated else target
 
@@ -93,16 +93,16 @@ def test_an_input_may_run_backwards(target: Target) -> None:
     np.testing.assert_array_equal(read(target, PRODUCT.launch(target, inputs)), a[::-1] * a)
 
 
-def test_a_scalar_is_not_materialised(target: Target) -> None:
-    strides = []
+def test_a_broadcast_is_not_materialised(target: Target) -> None:
+    sizes = []
 
     def record(kernel: Kernel, target: Target, launch: Launch) -> list[mx.array]:
-        target.evaluate(*launch.inputs)
-        strides.extend(np.asarray(x).strides for x in launch.inputs)
+        sizes.extend(x.size for x in launch.inputs)
         return run(kernel.definition, target, launch)
 
-    PRODUCT.launch(replace(target, intercept=record), [mx.array(sample(30, 40)), mx.array(3.0)])
-    assert strides == [(4,), (0,)]
+    inputs = [mx.array(sample(30, 1)), mx.array(sample(40))]
+    PRODUCT.launch(replace(target, intercept=record), inputs)
+    assert sizes == [30, 40]
 
 
 def test_one_build_serves_every_shape(target: Target) -> None:
@@ -120,10 +120,10 @@ def test_more_elements_than_a_grid_holds(target: Target, monkeypatch: pytest.Mon
     sizes = []
 
     def record(kernel: Kernel, target: Target, launch: Launch) -> list[mx.array]:
-        sizes.append(launch.inputs[0].shape[-1])
+        sizes.append(launch.words[0])
         return run(kernel.definition, target, launch)
 
-    monkeypatch.setattr(elementwise, "_LARGEST_LAUNCH", 100)
+    monkeypatch.setattr(elementwise, "LARGEST_LAUNCH", 100)
     a, b = sample(1, 21, 17), sample(17)
     got = PRODUCT.launch(replace(target, intercept=record), [mx.array(a), mx.array(b)])
     np.testing.assert_array_equal(read(target, got), a * b)

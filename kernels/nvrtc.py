@@ -1,0 +1,54 @@
+"""NVIDIA's run-time compiler, which MLX's CUDA build has loaded already."""
+
+import ctypes
+from functools import cache
+
+import mlx.core as mx
+
+from .disk_cache import cached_file
+
+
+class BuildError(Exception):
+    """NVRTC refused a source. The message holds its diagnostics."""
+
+
+@cache
+def library() -> ctypes.CDLL:
+    # A lookup through MLX's module searches the libraries that it links, whatever their version.
+    return ctypes.CDLL(mx.__file__)
+
+
+@cache
+def architecture(stream: mx.Stream) -> str:
+    facts = mx.device_info(stream.device)
+    return f"sm_{facts['compute_capability_major']}{facts['compute_capability_minor']}"
+
+
+def cubin(source: str, architecture: str) -> bytes:
+    """Machine code for `source`, from the cache on disk if it was built before."""
+    major, minor = ctypes.c_int(), ctypes.c_int()
+    library().nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
+    options = ["--device-as-default-execution-space", f"--gpu-architecture={architecture}", "-w"]
+    key = f"{major.value}.{minor.value} {options}\n{source}"
+    path = cached_file("cuda", key, ".cubin", lambda to: to.write_bytes(_compile(source, options)))
+    return path.read_bytes()
+
+
+def _compile(source: str, options: list[str]) -> bytes:
+    nvrtc, program = library(), ctypes.c_void_p()
+    nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"kernel.cu", 0, None, None)
+
+    def fetch(part: str) -> bytes:
+        size = ctypes.c_size_t()
+        getattr(nvrtc, f"nvrtcGet{part}Size")(program, ctypes.byref(size))
+        buffer = ctypes.create_string_buffer(size.value)
+        getattr(nvrtc, f"nvrtcGet{part}")(program, buffer)
+        return buffer.raw
+
+    try:
+        flags = (ctypes.c_char_p * len(options))(*map(str.encode, options))
+        if nvrtc.nvrtcCompileProgram(program, len(options), flags):
+            raise BuildError(fetch("ProgramLog").rstrip(b"\0").decode(errors="replace"))
+        return fetch("CUBIN")
+    finally:
+        nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
