@@ -1,7 +1,7 @@
 """The `special` extension: the common functions of `scipy.special`.
 
-A GPU runs our kernels. The CPU asks SciPy, which is optional: without it, and in a trace, the
-functions that have a formula use that.
+A GPU runs our kernels. The CPU asks SciPy, which is optional: without it, and in a trace, real
+arguments take each function's formula.
 """
 
 from __future__ import annotations
@@ -13,22 +13,16 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
-import mlx.core as mx
 import numpy as np
 
 from ..core import dtypes
 from ..core.array import Array, Operand
-from ..core.devices import CPU
-from ..core.evaluation import evaluate
 from ..core.family import Extension, Method, op
 from ..core.promotion import promote
-from ..core.routes import ON_CPU, Need, Route, composite, host, kinds, native, slow_on_cpu
+from ..core.routes import Guard, Route, composite, host, kinds, slow_on_cpu
 from ..core.routing import Op, detached
-from ..core.scope import DIFFERENTIATED
 from ..core.shapes import Axes, as_axes, broadcast
-from ..core.storage import HostArray, export_host, import_host
-from ..kernels import derivatives
-from ..kernels.elementwise_rules import transformable
+from ..core.storage import HostArray
 from . import special_formulas as formulas
 from .ufuncs import Binary, own_kernel
 
@@ -36,7 +30,6 @@ if TYPE_CHECKING:
     from .._backend import MLXBackend
 
 _REAL = kinds("f", "it is for real numbers")
-_UNDER_GRAD = Need("it is for grad, without compile or vmap", lambda s: s.tracers == DIFFERENTIATED)
 
 
 @cache
@@ -48,6 +41,10 @@ _UNLESS_SCIPY = slow_on_cpu()._replace(
     reason="SciPy is faster on the CPU",
     holds=lambda *operands: not _has_scipy(),
     always_fails=False,
+)
+#: Complex numbers have no other route, so they go on to the error that says what to install.
+_WITH_SCIPY = Guard(
+    "SciPy is not installed", lambda *operands: _has_scipy(), lambda s: s.dtype.kind != "c"
 )
 
 
@@ -61,27 +58,6 @@ def _by_scipy(name: str, *operands: HostArray) -> Any:
     return np.asarray(function(*operands)).astype(operands[0].dtype, copy=False)
 
 
-def _by_scipy_with_gradient(name: str, x: mx.array, *, stream: mx.Stream) -> mx.array:
-    """SciPy's values, under the rules that differentiate our kernels."""
-
-    def forward(x: mx.array) -> mx.array:
-        evaluate(x)
-        with np.errstate(all="ignore"):
-            return import_host(_by_scipy(name, export_host(x, CPU))).astype(x.dtype, stream=stream)
-
-    def call(name: str, x: mx.array) -> mx.array:
-        if name in ("exp", "sin"):  # MLX's CPU code has these right in float64 alone.
-            exact: mx.array = getattr(mx, name)(x.astype(mx.float64, stream=stream), stream=stream)
-            return exact.astype(x.dtype, stream=stream)
-        return _by_scipy_with_gradient(name, x, stream=stream)
-
-    vjp, jvp = (
-        partial(derivatives.vjp, name, call, stream),
-        partial(derivatives.jvp, name, call, stream),
-    )
-    return transformable(forward, [x], stream, vjp, jvp)
-
-
 def _formula(formula: Callable[..., Array]) -> Route:
     def run(xp: MLXBackend, *operands: Array) -> Array:
         dtype = operands[0].dtype
@@ -91,15 +67,12 @@ def _formula(formula: Callable[..., Array]) -> Route:
     return composite(run, _REAL, _UNLESS_SCIPY)
 
 
-def _routed(name: str, formula: Callable[..., Array] | None) -> Op:
-    with_gradient = native(partial(_by_scipy_with_gradient, name), ON_CPU, _REAL, _UNDER_GRAD)
-    traceable = _formula(formula) if formula else with_gradient
-    return Op(f"special.{name}", *own_kernel(name), traceable, host(partial(_by_scipy, name)))
+def _routed(name: str, formula: Callable[..., Array]) -> Op:
+    by_scipy = host(partial(_by_scipy, name), _WITH_SCIPY)
+    return Op(f"special.{name}", *own_kernel(name), _formula(formula), by_scipy)
 
 
-def _unary(
-    name: str, doc: str, formula: Callable[..., Array] | None = None
-) -> Callable[[Any, Operand], Array]:
+def _unary(name: str, doc: str, formula: Callable[..., Array]) -> Callable[[Any, Operand], Array]:
     routed = _routed(name, formula)
 
     def method(self: Special, x: Operand, /) -> Array:
@@ -127,18 +100,18 @@ class Special(Extension):
 
     erf = _unary("erf", "The error function.", formulas.erf)
     erfc = _unary("erfc", "1 - erf(x), accurate for large x.", formulas.erfc)
-    erfinv = _unary("erfinv", "The inverse of `erf`.")
+    erfinv = _unary("erfinv", "The inverse of `erf`.", formulas.erfinv)
     ndtr = _unary("ndtr", "The standard normal distribution function.", formulas.ndtr)
     log_ndtr = _unary("log_ndtr", "log(ndtr(x)), accurate in both tails.", formulas.log_ndtr)
-    ndtri = _unary("ndtri", "The inverse of `ndtr`.")
+    ndtri = _unary("ndtri", "The inverse of `ndtr`.", formulas.ndtri)
 
     expit = _unary("expit", "The logistic sigmoid, 1 / (1 + exp(-x)).", formulas.expit)
     log_expit = _unary("log_expit", "log(expit(x)), accurate in both tails.", formulas.log_expit)
     logit = _unary("logit", "The inverse of `expit`.", formulas.logit)
 
-    gamma = _unary("gamma", "The gamma function.")
-    gammaln = _unary("gammaln", "log(abs(gamma(x))), without overflow.")
-    digamma = _unary("digamma", "The derivative of `gammaln`.")
+    gamma = _unary("gamma", "The gamma function.", formulas.gamma)
+    gammaln = _unary("gammaln", "log(abs(gamma(x))), without overflow.", formulas.gammaln)
+    digamma = _unary("digamma", "The derivative of `gammaln`.", formulas.digamma)
 
     entr = _unary("entr", "-x * log(x), which is 0 at 0 and -inf below it.", formulas.entr)
     rel_entr = _binary("rel_entr", "x * log(x / y), and 0 where x is.", formulas.rel_entr)
@@ -155,7 +128,7 @@ class Special(Extension):
         self,
         a: Array,
         axis: Axes = None,
-        b: Array | None = None,
+        b: Operand | None = None,
         keepdims: bool = False,
         return_sign: bool = False,
     ) -> Any:
@@ -172,11 +145,10 @@ class Special(Extension):
         else:
             shift = self._shift(x, axes)
         if scales or return_sign or dtype.kind == "c":
-            total = xp.sum(math.prod(scales) * xp.exp(x - shift), axis=axes, keepdims=True)
-            logarithm = shift + xp.log(xp.abs(total) if return_sign else total)
-            results = [logarithm, xp.sign(total)] if return_sign else [logarithm]
+            results = self._log_of_weighted(x - shift, math.prod(scales), axes, return_sign)
         else:
-            results = [shift + self._log_of_total(x - shift, axes)]
+            results = [self._log_of_total(x - shift, axes)]
+        results[0] = shift + results[0]
         for i, result in enumerate(results):
             result = self._cast(result, dtype) if dtype in dtypes.HALVES else result
             results[i] = result if keepdims else xp.squeeze(result, axes)
@@ -211,6 +183,23 @@ class Special(Extension):
         ones = self._cast(shifted == 0, shifted.dtype)
         others = xp.sum(xp.exp(shifted) - ones, axis=axes, keepdims=True)
         return xp.log1p(others + (xp.sum(ones, axis=axes, keepdims=True) - 1))
+
+    def _log_of_weighted(
+        self, shifted: Array, scale: Operand, axes: tuple[int, ...], return_sign: bool
+    ) -> list[Array]:
+        """`_log_of_total` for terms of any sign or phase, and that of their sum if it is asked."""
+        xp = self._xp
+        add = partial(xp.sum, axis=axes, keepdims=True)
+        terms = xp.exp(shifted)
+        total = add(scale * terms)
+        signs = [xp.sign(total)] if return_sign else []
+        logarithm = xp.log(xp.abs(total) if return_sign else total)
+        if shifted.dtype.kind == "f":
+            ones, unit = self._cast(shifted == 0, shifted.dtype), math.prod(map(detached, signs))
+            excess = unit * add(scale * (terms - ones)) + (unit * add(scale * ones) - 1)
+            is_small = xp.abs(excess) < 0.5
+            logarithm = xp.where(is_small, xp.log1p(xp.where(is_small, excess, 0)), logarithm)
+        return [logarithm, *signs]
 
     def _widened(self, x: Array) -> Array:
         return self._cast(x, dtypes.accumulator(x.dtype))

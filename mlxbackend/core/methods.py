@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
-from .dtypes import DTypeLike
+from .dtypes import DTypeLike, as_dtype
 from .shapes import Axes, as_integers
 
 if TYPE_CHECKING:
@@ -54,18 +54,23 @@ class NumpyMethods:
         return self._array._copy()
 
     def fill(self, value: Operand) -> None:
-        self._array[...] = value
+        scalar = self._backend.asarray(value, dtype=self._array.dtype)
+        if scalar.ndim:
+            raise ValueError(f"fill: needs a scalar, got shape {scalar.shape}")
+        self._array[...] = scalar
 
     def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> Array:
+        if not shape:
+            raise TypeError("reshape: needs a shape")
         if order != "C":
             raise TypeError(f"reshape: only order='C' is supported, got {order!r}")
         return self._backend.reshape(self._array, _spread(shape), copy=copy)
 
-    def ravel(self) -> Array:
-        return self.reshape(-1)
+    def ravel(self, order: str = "C") -> Array:
+        return self.reshape(-1, order=order)
 
-    def flatten(self) -> Array:
-        return self.reshape(-1, copy=True)
+    def flatten(self, order: str = "C") -> Array:
+        return self.reshape(-1, order=order, copy=True)
 
     def transpose(self, *axes: Any) -> Array:
         if not axes or axes[0] is None:
@@ -81,14 +86,40 @@ class NumpyMethods:
     def conj(self) -> Array:
         return self._backend.conj(self._array)
 
+    conjugate = conj
+
     def dot(self, other: Array) -> Array:
         return self._backend.dot(self._array, other)
 
     def nonzero(self) -> tuple[Array, ...]:
         return self._backend.nonzero(self._array)
 
-    def argsort(self, axis: int = -1) -> Array:
+    def argsort(self, axis: int | None = -1) -> Array:
+        if axis is None or not self._array.ndim:
+            return self._backend.argsort(self.ravel(), axis=axis or 0)
         return self._backend.argsort(self._array, axis=axis)
+
+    def sort(self, axis: int = -1) -> None:
+        self._array[...] = self._backend.sort(self._array, axis=axis)
+
+    def searchsorted(
+        self, v: Array, side: Literal["left", "right"] = "left", sorter: Array | None = None
+    ) -> Array:
+        return self._backend.searchsorted(self._array, v, side=side, sorter=sorter)
+
+    def take(self, indices: Array, axis: int | None = None) -> Array:
+        x = self.ravel() if axis is None else self._array
+        return self._backend.take(x, indices, axis=axis)
+
+    def repeat(self, repeats: int | Array, axis: int | None = None) -> Array:
+        return self._backend.repeat(self._array, repeats, axis=axis)
+
+    def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
+        matrices = self._backend.moveaxis(self._array, (axis1, axis2), (-2, -1))
+        return self._backend.linalg.diagonal(matrices, offset=offset)
+
+    def trace(self, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None) -> Array:
+        return self.diagonal(offset, axis1, axis2).sum(-1, dtype)
 
     def round(self, decimals: int = 0, out: None = None) -> Array:
         _refuse(out)
@@ -175,4 +206,9 @@ class NumpyMethods:
         return self._backend.cumulative_prod(x, axis=axis, dtype=dtype)
 
     def _as(self, dtype: Any) -> Array:
-        return self._array if dtype is None else self.astype(dtype, copy=False)
+        """The array in the dtype that a mean or a variance is asked in."""
+        if dtype is None:
+            return self._array
+        if as_dtype(dtype).kind not in "fc":
+            raise TypeError(f"dtype must be a floating-point type, got {as_dtype(dtype)}")
+        return self.astype(dtype, copy=False)

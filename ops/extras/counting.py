@@ -45,7 +45,13 @@ def _histogram(xp: MLXBackend, a: Array, edges: Array, weights: Array | None = N
     # Slot 0 takes what is below the edges, and the last what is above them or NaN.
     slots = xp.searchsorted(edges, a, side="right")
     slots = xp.where(a == edges[-1], edges.size - 1, slots)
-    return xp._totals(slots, weights, edges.size + 1)[1:-1]._copy()
+    if weights is None or weights.dtype.kind in "fc":
+        return xp._totals(slots, weights, edges.size + 1)[1:-1]._copy()
+    # `bincount` weighs in floats, which would round large integers.
+    ordered = xp._take_unchecked(weights, xp.argsort(slots), 0)
+    running = xp.cumulative_sum(ordered, include_initial=True)
+    ends = xp.cumulative_sum(xp._totals(slots, None, edges.size + 1))
+    return xp.diff(xp._take_unchecked(running, ends[:-1], 0))
 
 
 def _require_increasing(is_increasing: HostArray) -> None:
@@ -126,16 +132,26 @@ class Counting(Family):
         if isinstance(bins, str) and weights is not None:
             raise TypeError("the number of bins cannot be estimated for weighted data")
         edges = self._edges(a, bins, range)
+        limits = self._comparable(edges, a)
         if weights is None:
-            counts = self._histogram(*self._promoted(a, edges))
+            counts = self._histogram(*self._promoted(a, limits))
         else:
-            counts = self._cast(_histogram(xp, a, edges, weights.ravel()), weights.dtype)
+            counts = self._cast(_histogram(xp, a, limits, weights.ravel()), weights.dtype)
         if density:
-            widths = self._widened(xp.diff(edges))
-            counts = self._cast(counts, widths.dtype) if weights is None else counts
+            widths = self._widened(xp.diff(limits))
+            counts = counts if counts.dtype.kind in "fc" else self._cast(counts, widths.dtype)
             counts = counts / widths / xp.sum(counts)
         check(self, "histogram", counts, ~xp.any(edges[1:] < edges[:-1]), _require_increasing)
         return counts, edges
+
+    def _comparable(self, edges: Array, a: Array) -> Array:
+        """Integer edges as float32 where that is exact, since promotion would leave a GPU."""
+        is_mixed = edges.dtype.kind in "iu" and a.dtype.kind == "f" and self._device._is_gpu
+        if is_mixed and a.dtype.itemsize <= 4 and self._can_check_now(edges):
+            values = edges._host()
+            if values.min() > -(2**23) and values.max() < 2**23:
+                return from_host(self._xp, values, dtypes.float32)
+        return edges
 
     def _edges(self, a: Array, bins: Any, span: Any) -> Array:
         xp = self._xp
@@ -148,6 +164,8 @@ class Counting(Family):
             ends = xp.stack([xp.min(a), xp.max(a)])._host() if needs_ends else np.empty(0, a.dtype)
             (count,) = as_shape(bins)
             return from_host(xp, np.histogram_bin_edges(ends, count, span))
+        if not isinstance(bins, Array) and floating(a.dtype) is dtypes.float64:
+            bins = np.asarray(bins)  # A GPU's default would round Python's floats to float32.
         edges = xp.asarray(bins, copy=True)
         if edges.ndim != 1 or not edges.size:
             raise ValueError(f"bins must be a vector of edges, got shape {edges.shape}")

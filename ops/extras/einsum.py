@@ -98,14 +98,16 @@ class Einsum(Family):
         *operands: Any,
         out: None = None,
         dtype: DTypeLike | None = None,
-        optimize: bool | str = False,
+        optimize: bool | str | Sequence[Any] = False,
     ) -> Array:
         """The sum of products that subscripts describe, as in `einsum("ij,jk->ik", a, b)`.
 
         Operands are always contracted in pairs, in a greedy order, whichever `optimize` is given.
         """
         refuse_out(out)
-        require_choice("optimize", optimize, False, True, "greedy", "optimal")
+        # A sequence is a path of contractions, or a strategy and a limit on memory.
+        strategy = optimize[0] if isinstance(optimize, list | tuple) and optimize else optimize
+        require_choice("optimize", strategy, False, True, "greedy", "optimal", "einsum_path")
         terms, output = self._parsed(operands, dtype)
         lengths = _lengths(terms)
         terms = [self._plain(term, lengths) for term in terms]

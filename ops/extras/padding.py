@@ -111,6 +111,8 @@ class Padding(Family):
         follow, keyword = _MODES[mode]
         if unknown := set(kwargs) - {keyword}:
             raise ValueError(f"unsupported keyword arguments for mode {mode!r}: {sorted(unknown)}")
+        if keyword != "stat_length" and any(value is None for value in kwargs.values()):
+            raise TypeError(f"{keyword} must not be None")
         widths = _lengths("pad_width", pad_width, array.ndim)
         settings = self._settings(array, keyword, *kwargs.values())
         as_shape([length + sum(pair) for length, pair in zip(array.shape, widths, strict=True)])

@@ -173,6 +173,8 @@ class Quantiles(Family):
         levels = np.asarray(q)
         if levels.dtype.kind not in "biuf" or not ((levels >= 0) & (levels <= top)).all():
             raise ValueError(f"q must be in the range [0, {top}], got {q}")
+        if levels.ndim > 2:
+            raise ValueError(f"q must have at most two dimensions, got shape {levels.shape}")
         are_ends = top == 1 and levels.dtype.kind != "f"
         picks = method in _PICKING or (method == "linear" and are_ends)
         dtype = x.dtype if picks else self._interpolated_dtype(x, q)

@@ -13,14 +13,18 @@ from ...core.shapes import as_axis, replaced
 Destination: TypeAlias = Array
 
 
+def _require_ours(x: object) -> None:
+    if not isinstance(x, Array):
+        raise TypeError(f"can write only to an mlxbackend array, got a {type(x).__name__}")
+
+
 class Writing(Family):
     @op
     def put_along_axis(
         self, arr: Destination, indices: Array, values: Operand, axis: int | None
     ) -> None:
         """Write `values` in place to each line along an axis, at that line's own `indices`."""
-        if not isinstance(arr, Array):
-            raise TypeError(f"can write only to an mlxbackend array, got a {type(arr).__name__}")
+        _require_ours(arr)
         if axis is None:
             flat = arr.flatten()
             self._xp.put_along_axis(flat, indices, values, 0)
@@ -43,7 +47,7 @@ class Writing(Family):
     @op
     def nan_to_num(
         self,
-        x: Array,
+        x: Destination,
         copy: bool = True,
         nan: Operand = 0.0,
         posinf: Operand | None = None,
@@ -51,8 +55,11 @@ class Writing(Family):
     ) -> Array:
         """`x` with numbers for NaN and the infinities, by default the extremes of its dtype."""
         xp = self._xp
+        if not copy:
+            _require_ours(x)
+        given, x = x, self._adopt(x)
         if x.dtype.kind not in "fc":
-            return x._copy() if copy else x
+            return x._copy() if copy else given
         limits = xp.finfo(x.dtype)
         for_nan, for_posinf, for_neginf = (
             xp.asarray(default if value is None else value, dtype=limits.dtype)
@@ -67,5 +74,5 @@ class Writing(Family):
         result = xp._complex(finite(x.real), finite(x.imag)) if x.dtype.kind == "c" else finite(x)
         if copy:
             return result
-        x[...] = result
-        return x
+        given[...] = result
+        return given

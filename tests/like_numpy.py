@@ -1,0 +1,92 @@
+"""Compares a call of a named function with NumPy's: its result on every route, or its error."""
+
+import warnings
+from operator import attrgetter
+
+import numpy as np
+import pytest
+from every_route import assert_same, check
+
+from mlxbackend import forbid_fallback
+
+nan, inf = np.nan, np.inf
+_TOLERANCES = {"float16": 2e-3, "float32": 1e-5, "complex64": 1e-5}
+_NARROW = {"float64": "float32", "complex128": "complex64"}
+
+
+def sample(shape, dtype="float32", *, nans=0.0, seed=0):
+    """Seeded values of either sign, of which the fraction `nans` is NaN."""
+    rng = np.random.default_rng(seed)
+    kind = np.dtype(dtype).kind
+    if kind in "biu":
+        return np.asarray(rng.integers(-9 * (kind == "i"), 2 if kind == "b" else 10, shape), dtype)
+    values = rng.normal(size=shape) + (1j * rng.normal(size=shape) if kind == "c" else 0)
+    return np.where(rng.random(shape) < nans, nan, values).astype(dtype)
+
+
+def f32(values):
+    return np.array(values, "float32")
+
+
+def _caller(function, arguments, options):
+    """A call that takes the arguments and then the options by position, as `check` gives them."""
+
+    def call(namespace, *values):
+        keywords = dict(zip(options, values[len(arguments) :], strict=True))
+        if isinstance(function, str):
+            return attrgetter(function)(namespace)(*values[: len(arguments)], **keywords)
+        return function(namespace, *values[: len(arguments)], **keywords)
+
+    return call, [*arguments, *options.values()]
+
+
+def _copies(namespace, values):
+    return [namespace.asarray(x, copy=True) if isinstance(x, np.ndarray) else x for x in values]
+
+
+def _parts(result):
+    return list(result) if isinstance(result, tuple | list) else [result]
+
+
+def agrees(xp, function, /, *arguments, narrows=False, reference=np, **options):
+    """`function`, a name or `f(namespace, ...)`, gives NumPy's result.
+
+    A call on 32-bit floats stays on a GPU. With `narrows`, a GPU gives 32-bit floats where NumPy
+    widens them to 64.
+    """
+    call, values = _caller(function, arguments, options)
+    with warnings.catch_warnings(action="ignore"):
+        expected = [np.asarray(one) for one in _parts(call(reference, *_copies(np, values)))]
+    on_gpu = xp.asarray(0.0).dtype == xp.float32
+    if narrows and on_gpu:
+        expected = [one.astype(_NARROW.get(one.dtype.name, one.dtype)) for one in expected]
+    names = {x.dtype.name for x in [*values, *expected] if isinstance(x, np.ndarray | np.generic)}
+    close = max(_TOLERANCES.get(name, 1e-13) for name in names)
+    is_floating = next((x.dtype.kind in "fc" for x in values if isinstance(x, np.ndarray)), False)
+    label = f"{function} of {values} with {list(options)}"
+
+    def parts(namespace, *values):
+        return _parts(call(namespace, *values))
+
+    try:
+        check(xp, parts, *values, expected=expected, rtol=close, atol=close)
+        if on_gpu and is_floating and not names & set(_NARROW):
+            with forbid_fallback():
+                assert_same(parts(xp, *_copies(xp, values)), expected, rtol=close, atol=close)
+    except Exception as error:
+        error.add_note(label)
+        raise
+
+
+def refuses(xp, error, function, /, *arguments, reference=np, **options):
+    """Both NumPy and we raise `error`, we at the latest when the result is read."""
+    call, values = _caller(function, arguments, options)
+    for namespace, maker in ((reference, np), (xp, xp)):
+        with warnings.catch_warnings(action="ignore"), pytest.raises(error):
+            for part in _parts(call(namespace, *_copies(maker, values))):
+                np.asarray(part)
+
+
+def strided(name):
+    """The function of this name, on a transposed, reversed and stepped view of its first array."""
+    return lambda xp, x, *others, **options: attrgetter(name)(xp)(x.T[::-2], *others, **options)
