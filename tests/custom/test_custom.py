@@ -1,0 +1,130 @@
+"""Users' kernels on our arrays: launching them, routing to them and proving them."""
+
+import numpy as np
+import pytest
+
+from mlxbackend import MLXBackend, TraceError, custom
+
+INDEX = {
+    "metal": "int i = thread_position_in_grid.x;\n",
+    "cuda": "int i = blockIdx.x * blockDim.x + threadIdx.x;\n",
+}
+SOFT = custom.ElementwiseKernel(
+    "soft",
+    ["a", "b"],
+    "a * exp(b)",
+    vjp=lambda inputs, out, cotangent: (cotangent * out / inputs[0], cotangent * out),
+)
+HALF = custom.ElementwiseKernel("halve", ["x"], "0.5f * x")
+
+
+def kernel(body, name="scale", **options):
+    source = {dialect: index + body for dialect, index in INDEX.items()}
+    return custom.Kernel(name, ["x"], ["out"], source, **options)
+
+
+def launch(kernel, x, **changes):
+    arguments = {"output_shapes": [x.shape], "output_dtypes": [x.dtype]}
+    arguments |= {"grid": (x.size, 1, 1), "threadgroup": (64, 1, 1)}
+    return kernel(x, **arguments | changes)[0]
+
+
+SCALE = kernel("if (i < x_shape[0]) out[i] = FLIP ? -T(K) * x[i] : T(K) * x[i];")
+
+
+def triple(x, **changes):
+    return launch(SCALE, x, template={"T": x.dtype, "K": 3, "FLIP": False}, **changes)
+
+
+def test_a_kernel_takes_views_and_template_arguments(gpu_xp):
+    x = gpu_xp.arange(200.0)[::-2]
+    np.testing.assert_array_equal(triple(x), 3 * np.arange(200.0)[::-2])
+
+
+def test_init_value_fills_what_no_thread_writes(gpu_xp, capfd):
+    result = triple(gpu_xp.ones(9), output_shapes=[11], init_value=7, verbose=True)
+    assert result.tolist() == [3] * 9 + [7, 7]
+    assert "T(K) * x[i]" in capfd.readouterr().out
+
+
+def test_the_registry_builds_once_and_tells_sources_apart(gpu_xp):
+    x = gpu_xp.ones(9)
+    triple(x)
+    before = custom.cache_info()
+    triple(x)
+    other = launch(kernel("if (i < 9) out[i] = 5 * x[i];"), x)
+    after = custom.cache_info()
+    assert (after.hits - before.hits, after.misses - before.misses) == (1, 1)
+    assert after.build_seconds > before.build_seconds
+    assert other.tolist() == [5] * 9
+
+
+def test_a_compile_error_names_the_kernel_and_the_line(gpu_xp):
+    with pytest.raises(custom.KernelCompileError, match=r"kernel typo .* line 2 of its source"):
+        launch(kernel("out[i] = nonesuch;", "typo"), gpu_xp.ones(9))
+
+
+@pytest.mark.parametrize(
+    ("changes", "error", "message"),
+    [
+        ({"threadgroup": (2048, 1, 1)}, ValueError, "1 to 1024 threads"),
+        ({"output_dtypes": ["float64"]}, TypeError, "no GPU takes float64"),
+        ({"output_shapes": [(2**20, 2**20)]}, MemoryError, "unable to allocate"),
+        ({"output_shapes": []}, ValueError, "0 output shapes"),
+    ],
+)
+def test_a_bad_launch_is_refused(gpu_xp, changes, error, message):
+    with pytest.raises(error, match=message):
+        triple(gpu_xp.ones(9), **changes)
+
+
+def test_the_cpu_runs_no_kernels():
+    with pytest.raises(ValueError, match="inputs are on the CPU"):
+        triple(MLXBackend("cpu").ones(9, dtype="float32"))
+
+
+def test_the_short_form_promotes_broadcasts_and_has_its_vjp(gpu_xp):
+    a, b = np.float32([1, 2, 3]), np.float32([[0], [1]])
+    np.testing.assert_allclose(SOFT(gpu_xp.asarray(a), 1), a * np.e, rtol=1e-6)
+    gradient = gpu_xp.grad(lambda a, b: SOFT(a, b).sum(), (0, 1))
+    by_a, by_b = gradient(gpu_xp.asarray(a), gpu_xp.asarray(b))
+    np.testing.assert_allclose(by_a, [1 + np.e] * 3, rtol=1e-6)
+    np.testing.assert_allclose(by_b, 6 * np.exp(b), rtol=1e-6)
+
+
+@pytest.mark.parametrize("function", [triple, HALF])
+def test_a_kernel_without_a_vjp_gives_no_silent_zero(gpu_xp, function):
+    with pytest.raises(TraceError, match="has no gradient"):
+        gpu_xp.grad(lambda x: function(x).sum())(gpu_xp.ones(9))
+
+
+def test_a_registered_route_runs_where_it_applies(gpu_xp):
+    x = gpu_xp.full(9, 16.0)
+    with custom.register_route("sqrt", HALF, dtypes=["float32"], when=lambda x: x.size > 2):
+        assert gpu_xp.explain("sqrt", x).route == "kernel"
+        others = [x[:2], x.astype("float16"), x.to_device("cpu")]
+        roots = [float(y.__array_namespace__().sqrt(y)[0]) for y in (x, *others)]
+        assert roots == [8, 4, 4, 4]
+        assert float(gpu_xp.grad(lambda x: gpu_xp.sqrt(x).sum())(x)[0]) == 1 / 8
+    assert float(gpu_xp.sqrt(x)[0]) == 4
+
+
+def test_a_registered_route_may_have_a_vjp(gpu_xp):
+    with custom.register_route("sqrt", HALF, vjp=lambda inputs, out, cotangent: [cotangent / 2]):
+        assert gpu_xp.grad(lambda x: gpu_xp.sqrt(x).sum())(gpu_xp.full(9, 16.0))[0] == 0.5
+
+
+def test_only_a_routed_op_takes_a_route():
+    with pytest.raises(ValueError, match="'nonesuch' is not among"):
+        custom.register_route("nonesuch", HALF)
+
+
+def test_a_proof_finds_a_fault_and_its_place(gpu_xp):
+    x = gpu_xp.arange(100.0)
+    cases = [
+        custom.Case("right", lambda: triple(x), lambda: 3 * x),
+        custom.Case("short", lambda: triple(x, grid=(64, 1, 1)), 3 * np.arange(100.0)),
+    ]
+    right, short = custom.prove(cases, gpu_xp.device)
+    assert right.passed
+    assert (short.status, short.index) == (custom.Status.CANDIDATE_UNWRITTEN, (64,))
