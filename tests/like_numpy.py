@@ -1,6 +1,7 @@
-"""Compares a call of a named function with NumPy's: its result on every route, or its error."""
+"""Compares a call of a named function with NumPy's: its result or its error."""
 
 import warnings
+from contextlib import nullcontext
 from operator import attrgetter
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from every_route import assert_same, check
 
 from mlxbackend import forbid_fallback
+from mlxbackend.core.routing import OPS
 
 nan, inf = np.nan, np.inf
 _TOLERANCES = {"float16": 2e-3, "float32": 1e-5, "complex64": 1e-5}
@@ -48,11 +50,12 @@ def _parts(result):
     return list(result) if isinstance(result, tuple | list) else [result]
 
 
-def agrees(xp, function, /, *arguments, narrows=False, reference=np, **options):
+def agrees(xp, function, /, *arguments, narrows=False, deep=False, reference=np, **options):
     """`function`, a name or `f(namespace, ...)`, gives NumPy's result.
 
     A call on 32-bit floats stays on a GPU. With `narrows`, a GPU gives 32-bit floats where NumPy
-    widens them to 64.
+    widens them to 64. Each route is forced in turn if the function declares routes, or with `deep`:
+    the ops that a composite calls have their own tests, and forcing them all is slow.
     """
     call, values = _caller(function, arguments, options)
     with warnings.catch_warnings(action="ignore"):
@@ -69,10 +72,11 @@ def agrees(xp, function, /, *arguments, narrows=False, reference=np, **options):
         return _parts(call(namespace, *values))
 
     try:
-        check(xp, parts, *values, expected=expected, rtol=close, atol=close)
-        if on_gpu and is_floating and not names & set(_NARROW):
-            with forbid_fallback():
-                assert_same(parts(xp, *_copies(xp, values)), expected, rtol=close, atol=close)
+        stays = on_gpu and is_floating and not names & set(_NARROW)
+        with forbid_fallback() if stays else nullcontext():
+            assert_same(parts(xp, *_copies(xp, values)), expected, rtol=close, atol=close)
+        if deep or function in OPS:
+            check(xp, parts, *values, expected=expected, rtol=close, atol=close)
     except Exception as error:
         error.add_note(label)
         raise

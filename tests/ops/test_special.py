@@ -144,7 +144,7 @@ LINES = f32([[1e4, 1e4], [-1e4, 0], [-inf, 1], [-inf, -inf], [inf, 1], [nan, 1],
 @pytest.mark.parametrize("name", ["logsumexp", "softmax", "log_softmax"])
 def test_exponential_sums_do_not_overflow(xp, name):
     name = f"special.{name}"
-    agrees(xp, name, LINES, axis=1, reference=scipy)
+    agrees(xp, name, LINES, axis=1, deep=True, reference=scipy)
     for dtype, axis in [("float32", None), ("float64", (0, 2)), ("int64", -1), ("float16", 0)]:
         agrees(xp, strided(name), sample((2, 3, 4), dtype), axis=axis, reference=scipy)
     agrees(xp, name, f32(3), reference=scipy)

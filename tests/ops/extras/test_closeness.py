@@ -9,7 +9,7 @@ VALUES = [0, 1e-9, 1e-7, 1, 1 + 4e-6, 1.001, -1, 6e4, inf, -inf, nan]
 @pytest.mark.parametrize("options", [{}, {"equal_nan": True}, {"rtol": 0.6, "atol": 0}], ids=str)
 def test_isclose_compares_each_pair_as_numpy_does(xp, dtype, options):
     x = np.array(VALUES, dtype)
-    agrees(xp, "isclose", x[:, None], x, **options)
+    agrees(xp, "isclose", x[:, None], x, deep=not options, **options)
 
 
 def test_isclose_takes_scalars_and_arrays_of_tolerances(xp):

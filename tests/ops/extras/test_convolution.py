@@ -12,7 +12,7 @@ def test_each_mode_keeps_its_part(xp, mode):
 
 @pytest.mark.parametrize("dtype", ["bool", "int8", "float16", "float64", "complex64", "complex128"])
 def test_gives_numpys_dtype(xp, dtype):
-    agrees(xp, strided("convolve"), sample(15, dtype), sample(4, dtype, seed=1))
+    agrees(xp, strided("convolve"), sample(15, dtype), sample(4, dtype, seed=1), deep=True)
     agrees(xp, "convolve", sample(5, dtype), f32(2))
 
 

@@ -10,7 +10,7 @@ from mlxbackend import forbid_fallback
 def test_bincount_counts_and_weighs(xp, dtype):
     x = np.abs(sample(50, dtype))
     agrees(xp, "bincount", x)
-    agrees(xp, strided("bincount"), x, minlength=20)
+    agrees(xp, strided("bincount"), x, minlength=20, deep=True)
     agrees(xp, "bincount", x, sample(50), narrows=True)
 
 
@@ -45,7 +45,7 @@ def test_bincount_raises_as_in_numpy(xp):
     ids=["count", "range", "edges"],
 )
 def test_histogram_bins_as_numpy_does(xp, dtype, options):
-    agrees(xp, strided("histogram"), sample((20, 9), dtype), **options)
+    agrees(xp, strided("histogram"), sample((20, 9), dtype), deep=True, **options)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "int32", "complex128"])

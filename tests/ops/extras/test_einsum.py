@@ -16,7 +16,7 @@ CASES = [
 def test_subscripts_mean_what_they_do_in_numpy(xp, case):
     subscripts, shapes = case.split(" ")
     operands = [sample(tuple(map(int, one)), seed=i) for i, one in enumerate(shapes.split(","))]
-    agrees(xp, "einsum", subscripts, *operands)
+    agrees(xp, "einsum", subscripts, *operands, deep=True)
 
 
 @pytest.mark.parametrize("dtype", ["bool", "int8", "int64", "float64", "complex128"])

@@ -13,7 +13,7 @@ ALL = AVERAGES + TOTALS + EXTREMES + POSITIONS
 def test_leaves_nan_out_along_any_axes(xp, name):
     x = sample((5, 4, 6), nans=0.15)
     agrees(xp, name, x)
-    agrees(xp, strided(name), x, -1)
+    agrees(xp, strided(name), x, -1, deep=True)
     agrees(xp, name, f32(2.5))
     if name != "nancumsum":
         agrees(xp, name, x, axis=1 if name in POSITIONS else (2, 0), keepdims=True)

@@ -10,7 +10,7 @@ MODES = [
 
 @pytest.mark.parametrize("mode", MODES)
 def test_each_mode_fills_borders_and_corners(xp, mode):
-    agrees(xp, strided("pad"), sample((3, 7)), ((1, 2), (8, 0)), mode)
+    agrees(xp, strided("pad"), sample((3, 7)), ((1, 2), (8, 0)), mode, deep=True)
     agrees(xp, "pad", sample(4, "int32"), (3, 11), mode)
     agrees(xp, "pad", sample(3, "float64"), 2, mode)
     agrees(xp, "pad", f32([1]), 3, mode)

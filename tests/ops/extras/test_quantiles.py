@@ -24,7 +24,7 @@ def test_reduces_any_axes(xp, name):
     x = sample((3, 4, 5), nans=0.1)
     for axis, keepdims in [(None, True), (0, False), (-1, True), ((2, 0), False), ((), False)]:
         agrees(xp, name, x, *CALLS[name], axis=axis, keepdims=keepdims)
-    agrees(xp, strided(name), x, *CALLS[name], 1)
+    agrees(xp, strided(name), x, *CALLS[name], 1, deep=True)
 
 
 @each_function

@@ -20,7 +20,7 @@ def test_put_along_axis_writes_each_line(xp, dtype):
     agrees(xp, put, x, np.array([[1]], "uint8"), 7, 0)
     agrees(xp, put, x, np.array([[1], [1], [2]]), f32(2.5), -1)
     agrees(xp, put, x, np.zeros((3, 0), int), 7, 1)
-    agrees(xp, put_through_view, x, np.array([[2, 0, 1]]), 7, 0)
+    agrees(xp, put_through_view, x, np.array([[2, 0, 1]]), 7, 0, deep=True)
 
 
 def test_put_along_axis_without_an_axis_is_flat(xp):
@@ -44,7 +44,7 @@ def test_nan_to_num_replaces_what_is_not_finite(xp, dtype):
     x = np.array([nan, inf, -inf, 1.5], dtype)
     if x.dtype.kind == "c":
         x.imag = x.real[::-1]
-    agrees(xp, "nan_to_num", x)
+    agrees(xp, "nan_to_num", x, deep=True)
     agrees(xp, "nan_to_num", x, nan=inf, posinf=2, neginf=-3)
 
 
