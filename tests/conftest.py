@@ -11,6 +11,8 @@ from hypothesis import HealthCheck, settings
 from mlxbackend import MLXBackend
 from mlxbackend.core.devices import gpu_count
 
+os.environ["SCIPY_ARRAY_API"] = "1"  # SciPy reads it once, when it is first imported.
+
 _WANTED = os.environ.get("MLXBACKEND_TEST_DEVICES", "cpu,gpu,sim").replace(" ", "").split(",")
 _PRESENT = ["cpu", "sim", "gpu"] if gpu_count() else ["cpu", "sim"]
 _DEVICES = [device for device in _PRESENT if device in _WANTED]

@@ -121,7 +121,7 @@ class _Library:
 class ArrayApiExtra(Suite):
     package, target = "array_api_extra", 99
     mention = r"\b(xp|library): "
-    settings = ("-W", "error")
+    settings = ("-W", "error", "-o", "markers=skip_xp_backend\nxfail_xp_backend\nthread_unsafe")
     quick = (
         "tests/main/test_at.py",
         "tests/main/test_manipulation.py",

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn.datasets import make_blobs
 from sklearn.decomposition import SparseCoder
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
+from sklearn.naive_bayes import GaussianNB
 from sklearn.utils import all_estimators, get_tags
 from sklearn.utils._test_common.instance_generator import _construct_instances
 from sklearn.utils._testing import set_random_state
@@ -36,36 +38,48 @@ _INSTANCES = {
     "FrozenEstimator": FrozenEstimator(Ridge().fit(_X, _Y)),
     "SparseCoder": SparseCoder(_X[:5] / np.linalg.norm(_X[:5], axis=1, keepdims=True)),
 }
-#: What makes an estimator use the Array API, where its defaults do not.
-_ARRAY_API_PARAMETERS = {"GaussianMixture": {"init_params": "random"}}
+_PARAMETERS = {
+    # What makes an estimator use the Array API, where its defaults do not.
+    "CalibratedClassifierCV": {"estimator": GaussianNB(), "method": "temperature", "cv": 2},
+    "GaussianMixture": {"init_params": "random"},
+    # The default is a tenth of the image, which is nothing here.
+    "PatchExtractor": {"patch_size": (2, 2)},
+    # Shorter searches.
+    "DictionaryLearning": {"max_iter": 2},
+    "LatentDirichletAllocation": {"max_iter": 2, "max_doc_update_iter": 3},
+    "LogisticRegressionCV": {"Cs": 2, "cv": 2},
+    "RFECV": {"cv": 2, "step": 3},
+    "SequentialFeatureSelector": {"cv": 2, "n_features_to_select": 1},
+    "TunedThresholdClassifierCV": {"cv": 2, "thresholds": 5},
+}
 
 
 def estimator_named(name: str) -> BaseEstimator:
-    estimator = clone(_INSTANCES.get(name) or next(_construct_instances(CLASSES[name])))
-    estimator.set_params(**_ARRAY_API_PARAMETERS.get(name, {}))
+    with warnings.catch_warnings(action="ignore"):  # Some are deprecated.
+        estimator = clone(_INSTANCES.get(name) or next(_construct_instances(CLASSES[name])))
+    estimator.set_params(**_PARAMETERS.get(name, {}))
     set_random_state(estimator)
     return estimator
 
 
-def trial(name: str, xp: Any, dispatch: bool) -> tuple[Answers | Exception, Answers | Exception]:
-    """What the estimator answers or raises for NumPy's arrays, and for those of `xp`."""
-    return _outcome(name, np.array, dispatch=False), _outcome(name, xp.asarray, dispatch)
+@cache
+def numpy_answers(name: str) -> Answers:
+    return answers(name, np.array, dispatch=False)
 
 
-def _outcome(name: str, convert: Callable[[Any], Any], dispatch: bool) -> Answers | Exception:
+def answers(name: str, convert: Callable[[Any], Any], dispatch: bool) -> Answers:
+    """The estimator's fitted attributes and predictions, for data that `convert` has made."""
     estimator = estimator_named(name)
     arguments = _ARGUMENTS.get(name) or _usual_arguments(estimator)
     np.random.seed(0)  # Some estimators draw from it, whatever their `random_state`.
     with config_context(array_api_dispatch=dispatch), warnings.catch_warnings(action="ignore"):
-        try:
-            estimator.fit(*map(convert, arguments))
-            answers = {key: value for key, value in vars(estimator).items() if key.endswith("_")}
-            for method in _METHODS:
-                if hasattr(estimator, method):
-                    answers[method] = getattr(estimator, method)(convert(arguments[0]))
-        except Exception as error:
-            return error
-    arrays = {key: _as_numbers(value) for key, value in answers.items()}
+        estimator.fit(*map(convert, arguments))
+        found = {key: value for key, value in vars(estimator).items() if key.endswith("_")}
+        found.pop("refit_time_", None)
+        for method in _METHODS:
+            if hasattr(estimator, method):
+                found[method] = getattr(estimator, method)(convert(arguments[0]))
+    arrays = {key: _as_numbers(value) for key, value in found.items()}
     return {key: array for key, array in arrays.items() if array is not None}
 
 

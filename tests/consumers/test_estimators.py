@@ -1,0 +1,125 @@
+"""Every scikit-learn estimator, given our arrays, answers as it does for NumPy's, or raises."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+from consumers.estimator_trials import CLASSES, answers, estimator_named, numpy_answers
+from sklearn.utils import get_tags
+
+from mlxbackend import MLXBackend
+
+CPU = MLXBackend("cpu")
+
+#: They take text or dicts, so NumPy's arrays fail too.
+NOT_NUMERIC = [
+    "CountVectorizer",
+    "DictVectorizer",
+    "FeatureHasher",
+    "HashingVectorizer",
+    "TfidfVectorizer",
+]
+NUMERIC = [name for name in CLASSES if name not in NOT_NUMERIC]
+
+#: With `precision="single"`, no op of these leaves the GPU.
+ON_GPU = [
+    "Binarizer",
+    "CalibratedClassifierCV",
+    "FeatureUnion",
+    "GaussianNB",
+    "KernelCenterer",
+    "LabelBinarizer",
+    "LabelEncoder",
+    "LogisticRegression",
+    "MinMaxScaler",
+    "Normalizer",
+    "PoissonRegressor",
+    "PolynomialFeatures",
+    "StandardScaler",
+]
+#: Only their decompositions leave it. The searches and the pipeline hold a `Ridge`.
+DECOMPOSING = [
+    "GaussianMixture",
+    "GridSearchCV",
+    "LinearDiscriminantAnalysis",
+    "Nystroem",
+    "PCA",
+    "Pipeline",
+    "RandomizedSearchCV",
+    "Ridge",
+    "RidgeCV",
+    "RidgeClassifier",
+    "RidgeClassifierCV",
+]
+ARRAY_API = ON_GPU + DECOMPOSING
+DECOMPOSITIONS = {
+    f"linalg.{name}" for name in ("cholesky", "eigh", "inv", "slogdet", "solve", "svd")
+}
+
+
+def assert_numpy_answers(name, actual, tolerance=1e-7):
+    expected = numpy_answers(name)
+    assert actual.keys() >= expected.keys()
+    for key, values in expected.items():
+        scale = np.abs(values[np.isfinite(values)]).max(initial=1e-3)
+        np.testing.assert_allclose(
+            actual[key], values, rtol=0, atol=tolerance * scale, err_msg=key, strict=True
+        )
+
+
+@pytest.mark.parametrize("name", [name for name in NUMERIC if name != "MultiLabelBinarizer"])
+def test_without_dispatch_an_estimator_works_through_numpy(name):
+    assert_numpy_answers(name, answers(name, CPU.asarray, dispatch=False))
+
+
+@pytest.mark.parametrize("name", [name for name in NUMERIC if name not in ARRAY_API])
+def test_with_dispatch_an_estimator_without_support_is_right_or_raises(name):
+    # scikit-learn does not convert the input then, and its NumPy and Cython code may refuse it.
+    with suppress(TypeError, ValueError, AttributeError):
+        assert_numpy_answers(name, answers(name, CPU.asarray, dispatch=True))
+
+
+@pytest.mark.parametrize("dispatch", [False, True])
+@pytest.mark.parametrize("name", NOT_NUMERIC)
+def test_an_estimator_of_text_refuses_arrays(name, dispatch):
+    with pytest.raises(AttributeError, match="'Array' object has no attribute"):
+        answers(name, CPU.asarray, dispatch)
+
+
+def test_elements_cannot_be_labels_in_a_set():
+    with pytest.raises(TypeError, match="unhashable type: 'Array'"):
+        answers("MultiLabelBinarizer", CPU.asarray, dispatch=False)
+
+
+def test_every_estimator_that_declares_support_is_listed():
+    declared = {name for name in CLASSES if get_tags(estimator_named(name)).array_api_support}
+    assert declared - set(ARRAY_API) == {"FrozenEstimator"}  # It was fitted on NumPy's arrays.
+
+
+def test_the_docs_list_them():
+    page = (Path(__file__).parents[2] / "docs" / "consumers.md").read_text("utf-8")
+    assert [name for name in ARRAY_API if f"`{name}`" not in page] == []
+
+
+@pytest.mark.parametrize("name", ARRAY_API)
+def test_float64_data_gives_numpys_answers(xp, name):
+    assert_numpy_answers(name, answers(name, xp.asarray, dispatch=True))
+
+
+@pytest.mark.parametrize("name", ON_GPU)
+def test_single_precision_never_leaves_the_gpu(xp, name):
+    single = MLXBackend(xp.device, precision="single")
+    with single.forbid_fallback():
+        actual = answers(name, single.asarray, dispatch=True)
+    assert_numpy_answers(name, actual, tolerance=2e-3)
+
+
+@pytest.mark.parametrize("name", DECOMPOSING)
+def test_single_precision_leaves_the_gpu_only_to_decompose(xp, name):
+    single = MLXBackend(xp.device, precision="single")
+    with single.profile() as profile:
+        actual = answers(name, single.asarray, dispatch=True)
+    assert_numpy_answers(name, actual, tolerance=2e-3)
+    if xp.device.kind != "cpu":
+        assert {row.op for row in profile.rows if row.route in ("cpu", "host")} <= DECOMPOSITIONS
