@@ -12,22 +12,25 @@ from ..core.array import Array, from_host, from_mlx
 from ..core.devices import DeviceLike
 from ..core.dtypes import DType, DTypeLike, as_dtype
 from ..core.errors import TraceError
+from ..core.exchange import require_unmasked
 from ..core.family import Family, view_op
 from ..core.promotion import PYTHON_SCALARS
 from ..core.scope import current_scope
-from ..core.shapes import MAX_NDIM
+from ..core.shapes import MAX_NDIM, as_shape
 
 _SEQUENCES = frozenset((list, tuple, range))
 
 
 def _leaf_types(obj: Any, depth: int = 0) -> set[type]:
-    """The types at the bottom of nested lists."""
+    """The types at the bottom of nested lists, none of which may hide values under a mask."""
     if type(obj) not in _SEQUENCES:
+        if isinstance(obj, np.ndarray):
+            require_unmasked(obj)
         return {type(obj)}
     if depth > MAX_NDIM:
         raise ValueError(f"lists nested more than {MAX_NDIM} deep are not supported")
     types = set(map(type, obj))
-    if types.isdisjoint(_SEQUENCES):
+    if types.isdisjoint(_SEQUENCES) and not any(issubclass(one, np.ndarray) for one in types):
         return types
     return set().union(*[_leaf_types(item, depth + 1) for item in obj])
 
@@ -52,8 +55,6 @@ class Conversion(Family):
         wanted = None if dtype is None else xp._device._fit(as_dtype(dtype))
         if isinstance(obj, mx.array):
             obj = xp._from_mlx(obj)
-            if copy is False and xp._device._fit(obj.dtype) is not obj.dtype:
-                raise ValueError(f"cannot convert {obj.dtype} to single precision without a copy")
         if type(obj) is Array:
             return xp._from_array(obj, wanted or xp._device._fit(obj.dtype), copy)
         if copy is False:
@@ -122,6 +123,8 @@ class Conversion(Family):
         return x
 
     def _from_numpy(self, values: np.ndarray[Any, Any], dtype: DType | None) -> Array:
+        require_unmasked(values)
+        as_shape(values.shape)
         dtype = dtype or self._device._fit(as_dtype(values.dtype))
         with np.errstate(all="ignore"):
             converted = np.asarray(values, dtype._numpy)
@@ -135,6 +138,8 @@ class Conversion(Family):
         xp = self._xp
         leaves = _leaf_types(obj)
         if Array in leaves or mx.array in leaves:
+            if dtype is None:  # Find it first, or a GPU would make float32 of Python's floats.
+                dtype = self._common_dtype([xp.asarray(item) for item in obj])
             return xp.stack([xp.asarray(item, dtype=dtype) for item in obj])
         if leaves & {type(None), str, bytes}:
             raise TypeError(f"only booleans and numbers are supported, got {obj!r:.60}")
@@ -148,4 +153,5 @@ class Conversion(Family):
 
     def _restore(self, values: np.ndarray[Any, Any], dtype: str) -> Array:
         """Unpickle an array. Stored pickles name this method, so its signature is fixed."""
-        return from_host(self._xp, values, as_dtype(dtype))
+        # `values` may lie in a buffer or a memory map that the caller goes on to change.
+        return self._from_numpy(values, as_dtype(dtype))

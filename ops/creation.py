@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, Literal
 import mlx.core as mx
 import numpy as np
 
-from ..core import dtypes
+from ..core import dtypes, memory
 from ..core.array import Array, Operand
 from ..core.devices import DeviceLike
 from ..core.dtypes import DType, DTypeLike
 from ..core.family import Family, op
 from ..core.routes import ON_GPU, composite, host, kinds, native
 from ..core.routing import Op
-from ..core.shapes import Shape, ShapeLike, as_shape, replaced, require_choice
+from ..core.shapes import Shape, ShapeLike, as_shape, replaced, require_broadcast_to, require_choice
 
 if TYPE_CHECKING:
     from .._backend import MLXBackend
@@ -88,7 +88,10 @@ class Creation(Family):
     ) -> Array:
         """An array with `fill_value` in every element."""
         xp = self._xp._on(device)
-        return xp._full(xp.asarray(fill_value, dtype=dtype), shape=as_shape(shape))
+        value, shape = xp.asarray(fill_value, dtype=dtype), as_shape(shape)
+        if value.ndim:
+            require_broadcast_to(value.shape, shape)
+        return xp._full(value, shape=shape)
 
     @op
     def zeros(
@@ -171,6 +174,7 @@ class Creation(Family):
         start, stop, step = map(_number, (0, start, step) if stop is None else (start, stop, step))
         if step == 0:
             raise ZeroDivisionError("arange: step must not be zero")
+        is_inferred = dtype is None
         if all(isinstance(number, int) for number in (start, stop, step)):
             dtype, count = xp._dtype(dtype, dtypes.int64), -((start - stop) // step)
         else:
@@ -183,9 +187,12 @@ class Creation(Family):
             raise TypeError("dtype bool is not supported")
         if dtype.kind in "iu" and length:
             start, step = int(start), int(start + step) - int(start)
-            np.array(start, dtype._numpy)  # Raises OverflowError if it is out of range.
-        elif not length:
-            start = step = 0
+            # As in NumPy, later values may wrap around in a dtype that the caller chose.
+            for end in (start, start + (length - 1) * step * is_inferred):
+                if not xp.iinfo(dtype).min <= end <= xp.iinfo(dtype).max:
+                    raise OverflowError(f"{end} is out of bounds for {dtype}")
+        elif length < 2:  # What is not used may be infinite, or too large for a float.
+            start, step = start if length else 0, 0
         return xp._arange(start=start, step=step, count=length, dtype=dtype)
 
     _linspace = Op(
@@ -212,6 +219,8 @@ class Creation(Family):
         kind = "c" if isinstance(start + stop, complex) else "f"
         (num,) = as_shape(operator.index(num))
         dtype = xp._dtype(dtype, xp._device._default(kind))
+        if kind == "c" and dtype.kind != "c":
+            raise TypeError(f"dtype {dtype} cannot hold the values from {start} to {stop}")
         return xp._linspace(start=start, stop=stop, num=num, endpoint=bool(endpoint), dtype=dtype)
 
     @op
@@ -261,5 +270,6 @@ class Creation(Family):
         if not shape:
             raise ValueError("needs at least 1 dimension, got a 0-d array")
         rows, columns = (shape * 2)[-2:]
+        memory.require_room_if_large(rows * columns, self._device)  # The numbers alone may be GiBs.
         k = max(-rows, min(operator.index(k), columns))
         return self._xp.arange(k, rows + k)[:, None], self._xp.arange(columns)

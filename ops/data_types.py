@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import mlx.core as mx
 import numpy as np
@@ -46,9 +47,13 @@ class IntegerInfo:
 _BFLOAT16_MAX = (2 - 2.0**-7) * 2.0**127
 
 
-def _dtype_of(value: DTypeLike | Array) -> DType:
+def _dtype_of(value: Any, function: str) -> DType:
     is_array = isinstance(value, Array | np.ndarray | np.generic | mx.array)
-    return as_dtype(value.dtype if is_array else value)  # type: ignore[union-attr]
+    try:
+        return as_dtype(value.dtype if is_array else value)
+    except TypeError as error:
+        blame(error, function)
+        raise
 
 
 def _astype_mlx(x: mx.array, *, dtype: DType, stream: mx.Stream) -> mx.array:
@@ -93,11 +98,12 @@ class DataTypes(Family):
 
     def can_cast(self, from_: DTypeLike | Array, to: DTypeLike, /) -> bool:
         """Whether promotion turns `from_` into `to`."""
-        return promote((_dtype_of(from_), as_dtype(to))) is as_dtype(to)
+        source, target = _dtype_of(from_, "can_cast"), _dtype_of(to, "can_cast")
+        return promote((source, target)) is target
 
     def finfo(self, type: DTypeLike | Array, /) -> FloatInfo:
         """The limits of a floating-point dtype, or of the parts of a complex one."""
-        dtype = dtypes.real_part(_dtype_of(type))
+        dtype = dtypes.real_part(_dtype_of(type, "finfo"))
         if dtype.kind != "f":
             raise ValueError(f"finfo: {dtype} is not a floating-point dtype")
         if dtype is dtypes.bfloat16:
@@ -108,7 +114,7 @@ class DataTypes(Family):
 
     def iinfo(self, type: DTypeLike | Array, /) -> IntegerInfo:
         """The limits of an integer dtype."""
-        dtype = _dtype_of(type)
+        dtype = _dtype_of(type, "iinfo")
         if dtype.kind not in "iu":
             raise ValueError(f"iinfo: {dtype} is not an integer dtype")
         info = np.iinfo(dtype._numpy)
@@ -125,7 +131,11 @@ class DataTypes(Family):
     def result_type(self, *arrays_and_dtypes: Array | DTypeLike | Scalar) -> DType:
         """The dtype that these arrays, dtypes and Python scalars promote to."""
         weak = [type(one) for one in arrays_and_dtypes if type(one) in PYTHON_SCALARS]
-        strong = [_dtype_of(one) for one in arrays_and_dtypes if type(one) not in PYTHON_SCALARS]  # type: ignore[arg-type]
+        strong = [
+            _dtype_of(one, "result_type")
+            for one in arrays_and_dtypes
+            if type(one) not in PYTHON_SCALARS
+        ]
         if not arrays_and_dtypes:
             raise ValueError("result_type: needs at least one array or dtype")
         if not strong:

@@ -18,7 +18,7 @@ from ..core.routing import Op
 from ..core.shapes import Shape, as_axis, broadcast, replaced
 from ..core.storage import HostArray
 from ..kernels import compaction, indexing
-from .keys import Selection, require_in_range, select
+from .keys import ArrayIndex, Selection, require_in_range, select
 
 if TYPE_CHECKING:
     from .._backend import MLXBackend
@@ -145,7 +145,7 @@ class Indexing(Family):
             return from_host(self._xp, np.array(view._host()), x.dtype)
         if not selection.indices:
             return view._alias(self._xp) if view is x else view
-        indices = [self._checked("getitem", selection, i) for i in range(len(selection.indices))]
+        indices = self._checked("getitem", selection)
         first = selection.indices[0]
         if len(indices) == 1 and not first.is_mask and selection.place == first.view_axis:
             return self._take_unchecked(view, indices[0], first.view_axis)
@@ -188,13 +188,9 @@ class Indexing(Family):
         value = _with_ndim(value, len(added) + kept)
         value = xp.moveaxis(value, [selection.place + axis for axis in added], added)
         valid: list[Array] = []
-        indices = [
-            self._checked("setitem", selection, i, valid) for i in range(len(selection.indices))
-        ]
+        indices = self._checked("setitem", selection, valid)
         with lock:
-            if (
-                valid
-            ):  # The indices cannot be checked yet, so let bad ones write back the old values.
+            if valid:  # The indices cannot be checked yet, so bad ones write back the old values.
                 old = self._gather(target, *indices)
                 value = xp.where(xp.all(xp.stack(valid)), xp.broadcast_to(value, old.shape), old)
             self._scatter(target, value, *indices)
@@ -211,13 +207,28 @@ class Indexing(Family):
         return self._xp.moveaxis(selection.view, axes, range(len(axes)))
 
     def _checked(
-        self, name: str, selection: Selection, number: int, valid: list[Array] | None = None
-    ) -> Array:
-        index = selection.indices[number]
-        if index.is_mask:
-            return index.array
-        length = selection.view.shape[index.view_axis]
-        return self._in_range(name, index.array, index.axis, length, valid)
+        self, name: str, selection: Selection, valid: list[Array] | None = None
+    ) -> list[Array]:
+        # Indices that broadcast against an empty one are never used, and NumPy lets them pass.
+        unused = len(selection.indices) > 1 and any(map(self._selects_nothing, selection.indices))
+
+        def checked(index: ArrayIndex) -> Array:
+            if index.is_mask:
+                return index.array
+            if unused:
+                return self._cast(index.array, dtypes.int64)
+            length = selection.view.shape[index.view_axis]
+            return self._in_range(name, index.array, index.axis, length, valid)
+
+        return list(map(checked, selection.indices))
+
+    def _selects_nothing(self, index: ArrayIndex) -> bool:
+        if index.is_mask and self._can_check_now(index.array):
+            return not index.array._host().any()
+        return not index.array.size
+
+    #: `indices % length`. MLX is right for a positive length, so no kernel has to be built.
+    _wrap_indices = Op("wrap_indices", native(mx.remainder, slow_on_cpu(1024)), host(np.remainder))
 
     def _in_range(
         self, name: str, indices: Array, axis: int, length: int, valid: list[Array] | None = None
@@ -233,6 +244,9 @@ class Indexing(Family):
         if indices.dtype.kind not in "iu":
             raise TypeError(f"indices must be integers, got dtype {indices.dtype}")
 
+        def wrapped() -> Array:
+            return self._wrap_indices(*(self._in_dtype(n, dtypes.int64) for n in (indices, length)))
+
         def verify(values: HostArray) -> None:
             for extreme in (values.min(), values.max()):
                 require_in_range(int(extreme), axis, length)
@@ -241,12 +255,11 @@ class Indexing(Family):
             values = indices._host()
             least, greatest = int(values.min()), int(values.max())
             verify(np.array([least, greatest], object))
-            indices = self._cast(indices, dtypes.int64)
-            return indices % length if least < 0 else indices
+            return wrapped() if least < 0 else self._cast(indices, dtypes.int64)
         if not length:
             raise IndexError(f"every index is out of range for axis {axis} of size 0")
         lowest, highest = xp.min(indices), xp.max(indices)
-        safe = self._cast(indices, dtypes.int64) % length
+        safe = wrapped()
         self._check_later(
             name, safe, xp.stack([lowest, highest]), verify, harmless=valid is not None
         )

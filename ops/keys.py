@@ -10,6 +10,7 @@ import numpy as np
 
 from ..core import views
 from ..core.array import Array, from_host
+from ..core.exchange import require_unmasked
 from ..core.shapes import as_shape
 
 _INVALID = (
@@ -109,6 +110,8 @@ def _as_array(x: Array, value: Any) -> Array:
     """`value` as an array beside `x`. Host data stays there, where checking it stalls nothing."""
     if isinstance(value, Array | mx.array):
         return x._backend._adopt(value)
+    if isinstance(value, np.ndarray):
+        require_unmasked(value)
     values = np.array(value)
     if not values.size and not isinstance(value, np.ndarray):
         values = values.astype(np.int64)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import mlx.core as mx
 import numpy as np
 
-from ..core import dtypes, views
+from ..core import dtypes, memory, views
 from ..core.array import Array
 from ..core.family import Family, op, view_op
 from ..core.routes import host, kernel, native
@@ -26,6 +26,7 @@ from ..core.shapes import (
     broadcast,
     reduced,
     replaced,
+    require_broadcast_to,
 )
 from ..core.storage import HostArray
 from ..kernels import search
@@ -122,8 +123,7 @@ class Manipulation(Family):
     def broadcast_to(self, x: Array, /, shape: ShapeLike) -> Array:
         """A read-only view that repeats `x` to fill `shape`."""
         shape = as_shape(shape)
-        if broadcast(x.shape, shape) != shape:
-            raise ValueError(f"cannot broadcast shape {x.shape} to {shape}")
+        require_broadcast_to(x.shape, shape)
         return x._view(views.Broadcast(shape), shape)
 
     @view_op
@@ -191,6 +191,11 @@ class Manipulation(Family):
         counts = as_shape(repetitions)
         ndim = max(x.ndim, len(counts))
         counts, lengths = ((1,) * (ndim - len(one)) + one for one in (counts, x.shape))
+        tiled = as_shape(tuple(map(operator.mul, counts, lengths)))
+        if 0 in tiled:
+            return self._xp.zeros(tiled, dtype=x.dtype)
+        # Refuse before the first axis is laid out.
+        memory.require_room_if_large(math.prod(tiled) * x.itemsize, self._device)
         for axis, count in enumerate(counts):
             shape = replaced(lengths, axis, count * lengths[axis])
             x = self._repeated(x.reshape(lengths), axis, count, shape) if count != 1 else x

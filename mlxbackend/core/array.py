@@ -56,7 +56,7 @@ def _operators(op: str) -> tuple[_Operator, _Operator, _Operator]:
             raise ValueError(f"{op}: cannot store shape {result._shape} in shape {self._shape}")
         if result._dtype is not self._dtype:
             if not is_same_kind_cast(result._dtype, self._dtype):
-                raise TypeError(f"{op}: cannot store {result._dtype} in place in {self._dtype}")
+                raise TypeError(f"{op}: cannot cast {result._dtype} to {self._dtype} in place")
             result = self._backend.astype(result, self._dtype)
         self._assign(result)
         return self
@@ -190,6 +190,8 @@ class Array(Handle, NumpyMethods):
 
     def item(self) -> Any:
         """The only element, as a Python scalar."""
+        if self.size != 1:
+            raise ValueError(f"item: needs an array of one element, got shape {self._shape}")
         return self._read("item").item()
 
     def tolist(self) -> Any:

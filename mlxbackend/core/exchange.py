@@ -1,4 +1,4 @@
-"""Exports to NumPy and DLPack. None lets a write reach pending work."""
+"""Exchange with NumPy and DLPack. No export lets a write reach pending work."""
 
 from typing import Any
 
@@ -9,17 +9,34 @@ from . import dtypes
 from .devices import CPU
 from .evaluation import evaluate
 from .handle import Handle
+from .scope import current_scope
 from .storage import HostArray, import_host
 
 #: Exports are in memory that the host can read, on every device.
 DLPACK_CPU = (1, 0)
 
 
+def require_unmasked(values: Any) -> None:
+    """NumPy's conversions drop a mask, and so bring the values under it back."""
+    is_subclass = type(values) is not np.ndarray  # Spares plain data the import of `np.ma`.
+    if is_subclass and isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        raise ValueError(
+            "cannot take a masked array that hides values; pass its filled() or compressed() form"
+        )
+
+
 def to_numpy(x: Handle, dtype: Any, copy: bool | None) -> HostArray:
-    """A copy, unless the caller forbids one."""
-    if copy is not False:
+    """The CPU shares where it can, as NumPy does: callers write results to `np.asarray(output)`.
+
+    A GPU shares only if the caller forbids a copy, since that takes the whole array off it.
+    """
+    converts = x._dtype is dtypes.bfloat16 or (dtype is not None and dtype != x._dtype._numpy)
+    if copy is None:
+        is_traced = bool(x._storage.tracers or current_scope().trace)
+        copy = converts or is_traced or x._backend._device._is_gpu
+    if copy:
         return np.array(x._read("__array__"), dtype)
-    if x._dtype is dtypes.bfloat16 or (dtype is not None and dtype != x._dtype._numpy):
+    if converts:
         raise ValueError(f"__array__: cannot give {x._dtype} to NumPy as {dtype} without a copy")
     return x._lend()
 

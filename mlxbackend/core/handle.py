@@ -12,14 +12,18 @@ from . import dtypes, memory, views
 from .devices import CPU
 from .dtypes import DType
 from .errors import INPUT_ERRORS, blame
-from .evaluation import evaluate, lock
+from .evaluation import evaluate, lock, synchronize
+from .memory import LARGE_BYTES
 from .scope import current_scope
 from .shapes import Shape
-from .storage import LARGE_BYTES, Data, HostArray, Storage, export_host, import_host
+from .storage import Data, HostArray, Loan, Storage, export_host, import_host
 from .views import Recipe, Step
 
 if TYPE_CHECKING:
     from .._backend import MLXBackend
+
+#: Roughly how much a device copies in the time that one wait for it takes.
+_CPU_WAIT_BYTES, _GPU_WAIT_BYTES = 512 << 10, 32 << 20
 
 
 class Handle:
@@ -43,7 +47,8 @@ class Handle:
     @property
     def _is_host_bound(self) -> bool:
         data = self._storage.data
-        return self._storage.lent or (isinstance(data, np.ndarray) and data.dtype == np.complex128)
+        is_complex128 = isinstance(data, np.ndarray) and data.dtype == np.complex128
+        return self._storage.lent > 0 or is_complex128
 
     @property
     def _tracers(self) -> int:
@@ -63,6 +68,7 @@ class Handle:
             if self._is_host_bound or (part.size < data.size and not device._is_gpu):
                 return import_host(part)
             data = storage.to_mlx()
+        storage.was_cut = True
         return views.read(self._recipe, data, device._stream_for(self._dtype))
 
     def _host(self) -> HostArray:
@@ -71,17 +77,21 @@ class Handle:
         if storage.tracers:
             storage.require_readable()
         self._note_use()
-        if storage.weight or storage.checks:
-            storage.finish()
         data = storage.data
-        if isinstance(data, mx.array):
-            device = self._backend._device
-            if self._recipe and (device.kind == "gpu" or self._dtype is dtypes.bfloat16):
-                # Here an export moves or converts a whole buffer, so cut the view out first.
-                part = mx.contiguous(self._mlx(), stream=device._stream_for(self._dtype))
-                evaluate(part)
-                return export_host(part, device)
-            data = export_host(data, device)
+        if isinstance(data, np.ndarray) and not storage.checks:
+            return views.view(self._recipe, data)
+        with lock:  # Another thread's write could make the data lazy again.
+            if storage.weight or storage.checks:
+                storage.finish()
+            data = storage.data
+            if isinstance(data, mx.array):
+                device = self._backend._device
+                if self._recipe and (device.kind == "gpu" or self._dtype is dtypes.bfloat16):
+                    # Here an export moves or converts a whole buffer, so cut the view out first.
+                    part = mx.contiguous(self._mlx(), stream=device._stream_for(self._dtype))
+                    evaluate(part)
+                    return export_host(part, device)
+                data = export_host(data, device)
         return views.view(self._recipe, data)
 
     def _read(self, purpose: str) -> HostArray:
@@ -98,12 +108,12 @@ class Handle:
         return views.view(self._recipe, self._storage.to_writable_host(self._backend._device))
 
     def _lend(self) -> HostArray:
-        """The values, in a buffer that the array shares from now on and no pending work reads."""
+        """The values, in a buffer that is shared while it is held, and no pending work reads."""
         self._storage.require_readable()
         with lock:
             buffer = self._storage.to_writable_host(self._backend._device)
-            self._storage.lent = True
-        return views.view(self._recipe, buffer.view())
+            loan = Loan(self._storage, buffer)
+        return views.view(self._recipe, np.asarray(loan))
 
     def _view(self, step: Step, shape: Shape, dtype: DType | None = None) -> Self:
         recipe = views.extended(self._recipe, step)
@@ -136,7 +146,7 @@ class Handle:
         with lock:
             if not self._recipe and not storage.lent:
                 storage.become(value._copy()._storage)
-            elif self._on_host and self._takes_host_write(value):
+            elif (self._on_host or self._should_move_to_host()) and self._takes_host_write(value):
                 source = value._host()
                 if value._storage is storage:  # Its view would make the buffer look shared.
                     source = source.copy()
@@ -144,14 +154,35 @@ class Handle:
             elif 0 not in self._shape:
                 value._note_use()
                 stream = device._stream_for(self._dtype)
-                data = views.write(self._recipe, storage.to_mlx(), value._mlx(), stream)
+                new = value._mlx()
+                if self._write_would_copy():
+                    # The value may come from such a slice, as in `x[i] += 1`. This lets go of it.
+                    new = mx.contiguous(new, stream=stream)
+                    evaluate(new)
+                    synchronize(stream)
+                data = views.write(self._recipe, storage.to_mlx(), new, stream)
                 storage.become(Storage(data, (storage, value._storage)))
-                del data  # A second handle would stop MLX from updating in place.
+                del data, new  # A second handle would stop MLX from updating in place.
                 storage.add_work(value._nbytes, CPU if self._dtype._wide else device)
 
     @property
     def _nbytes(self) -> int:
         return math.prod(self._shape) * self._dtype.itemsize
+
+    def _write_would_copy(self) -> bool:
+        """Whether a pending slice may make MLX copy a large storage to change a small part.
+
+        A loop that reads and writes rows would then be quadratic.
+        """
+        storage = self._storage
+        if not storage.was_cut or storage.tracers or current_scope().trace:
+            return False
+        on_gpu = self._backend._device.kind == "gpu" and not self._dtype._wide
+        wait = _GPU_WAIT_BYTES if on_gpu else _CPU_WAIT_BYTES
+        return storage.data.nbytes > wait + 8 * self._nbytes
+
+    def _should_move_to_host(self) -> bool:
+        return self._dtype is not dtypes.bfloat16 and self._write_would_copy()
 
     def _takes_host_write(self, value: Handle) -> bool:
         return self._is_host_bound or not (value._tracers or self._backend._device._is_gpu)

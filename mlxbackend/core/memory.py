@@ -9,7 +9,12 @@ import mlx.core as mx
 
 from .devices import CPU, Device
 
+#: Allocations from this size on are compared with the room that is left.
+LARGE_BYTES = 64 << 20
+
 _PAGE = os.sysconf("SC_PAGE_SIZE")
+#: What the host may still allocate before `charge` asks the system again.
+_credit = 0
 
 
 @cache
@@ -30,12 +35,30 @@ def free_bytes(device: Device) -> int | None:
 
 def require_room(nbytes: int, device: Device) -> None:
     """Raise MemoryError unless `nbytes` more fit on `device`."""
-    room = _room(device)
+    _require(nbytes, _room(device), device)
+
+
+def charge(nbytes: int) -> None:
+    """Count an allocation on the host, so that many small ones raise MemoryError too."""
+    global _credit
+    if nbytes > _credit:
+        _require(nbytes, room := _room(CPU), CPU)
+        _credit = min(room // 2, LARGE_BYTES)
+    _credit -= nbytes
+
+
+def _require(nbytes: int, room: int, device: Device) -> None:
     if nbytes > room:
         raise MemoryError(
             f"unable to allocate {format_bytes(nbytes)} on {device},"
             f" which has room for {format_bytes(room)}"
         )
+
+
+def require_room_if_large(nbytes: int, device: Device) -> None:
+    """`require_room`, except where asking the system would cost more than the allocation."""
+    if nbytes > LARGE_BYTES:
+        require_room(nbytes, device)
 
 
 def format_bytes(count: int) -> str:

@@ -31,7 +31,9 @@ def as_shape(value: ShapeLike) -> Shape:
         raise ValueError(f"negative dimensions are not allowed, got shape {shape}")
     if max(shape, default=0) > MAX_LENGTH:
         raise ValueError(f"shape {shape} is past MLX's limit of {MAX_LENGTH} in one dimension")
-    if len(shape) > MAX_NDIM or math.prod(filter(None, shape)) > _MAX_SIZE:
+    if len(shape) > MAX_NDIM:
+        raise ValueError(f"an array has at most {MAX_NDIM} dimensions, got {len(shape)}")
+    if math.prod(filter(None, shape)) > _MAX_SIZE:
         raise ValueError(f"an array of shape {shape} is too big")
     return shape
 
@@ -68,6 +70,11 @@ def broadcast(*shapes: Shape) -> Shape:
                     f"shapes {' '.join(map(str, shapes))} cannot be broadcast together"
                 )
     return as_shape(result)
+
+
+def require_broadcast_to(shape: Shape, target: Shape) -> None:
+    if broadcast(shape, target) != target:
+        raise ValueError(f"cannot broadcast shape {shape} to {target}")
 
 
 def replaced(shape: Shape, axis: int, *lengths: int) -> Shape:

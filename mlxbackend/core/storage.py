@@ -16,6 +16,7 @@ from .devices import CPU, Device
 from .dtypes import FROM_NUMPY
 from .errors import TraceError
 from .evaluation import evaluate, host_view, lock, start, synchronize
+from .memory import LARGE_BYTES
 from .scope import ABSTRACT, DIFFERENTIATED, Trace, current_scope
 from .shapes import as_shape
 
@@ -27,8 +28,6 @@ Data: TypeAlias = mx.array | HostArray
 MAX_WEIGHT = 1000
 #: Deferred checks are settled when one array has gathered more than this.
 MAX_CHECKS = 64
-#: Allocations from this size on are compared with the room that is left.
-LARGE_BYTES = 64 << 20
 
 
 class Storage:
@@ -38,14 +37,16 @@ class Storage:
     results that were built on the old one keep their meaning.
     """
 
-    __slots__ = ("checks", "data", "lent", "trace", "tracers", "version", "weight")
+    __slots__ = ("checks", "data", "lent", "trace", "tracers", "version", "was_cut", "weight")
 
     def __init__(self, data: Data, sources: Iterable[Storage] = ()) -> None:
         """Hold `data`, which was computed from `sources` and inherits what they carry."""
         self.data = data
         self.version = 0
-        #: Another library shares the NumPy buffer, so it stays, and all that is taken is a copy.
-        self.lent = False
+        #: How many loans share the NumPy buffer. It then stays, and all that is taken is a copy.
+        self.lent = 0
+        #: A view has been read since the last write, so lazy work may hold a slice of the data.
+        self.was_cut = False
         #: The trace during which this was made. Only that trace may write to it.
         self.trace: Trace | None = current_scope().trace
         weight = tracers = 0
@@ -86,6 +87,7 @@ class Storage:
     def compute(self) -> None:
         with lock:
             if self.weight and isinstance(self.data, mx.array):
+                memory.charge(min(self.weight, MAX_WEIGHT) * _unit(CPU))
                 evaluate(self.data)
             self.weight = 0
 
@@ -134,6 +136,7 @@ class Storage:
     def to_writable_host(self, device: Device) -> HostArray:
         """The data in a C-ordered NumPy buffer that nothing else sees. Hold the lock."""
         self.version += 1
+        self.was_cut = False
         if isinstance(self.data, mx.array):
             self.finish()
             self.data = export_host(self.data, device).copy()
@@ -144,8 +147,24 @@ class Storage:
 
     def become(self, other: Storage) -> None:
         self.version += 1
-        self.data, self.weight = other.data, other.weight
-        self.tracers, self.checks = other.tracers, other.checks
+        self.data, self.weight, self.was_cut = other.data, other.weight, False
+        # The old values' errors go with them, but that of a refused write must still be heard.
+        unheard = tuple(check for check in self.checks if check.harmless)
+        self.tracers = other.tracers
+        self.checks = checks.merge(unheard, other.checks) if unheard else other.checks
+
+
+class Loan:
+    """The base of the NumPy arrays that share a storage's buffer. It ends with the last of them."""
+
+    def __init__(self, storage: Storage, buffer: HostArray) -> None:
+        self._storage, self._buffer = storage, buffer
+        self.__array_interface__ = buffer.__array_interface__
+        storage.lent += 1
+
+    def __del__(self) -> None:
+        self._storage.version += 1  # The borrower may have written.
+        self._storage.lent -= 1
 
 
 def import_host(values: HostArray) -> mx.array:
@@ -155,8 +174,9 @@ def import_host(values: HostArray) -> mx.array:
         raise TypeError(f"MLX has no {dtype}; cast the array to complex64 first")
     if values.nbytes > LARGE_BYTES:
         as_shape(values.shape)
-        memory.require_room(values.nbytes, CPU)
-    if not (values.flags.forc and values.flags.aligned):  # MLX refuses negative strides.
+    memory.charge(values.nbytes)
+    # MLX refuses a negative stride even on an axis of length one, which NumPy calls contiguous.
+    if not (values.flags.forc and values.flags.aligned) or min(values.strides, default=0) < 0:
         values = values.copy()
     return mx.array(values, dtype=dtype._mlx)
 

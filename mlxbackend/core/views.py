@@ -12,6 +12,8 @@ from typing import Any, NamedTuple, TypeAlias
 import mlx.core as mx
 import numpy as np
 
+from . import memory
+from .devices import Device
 from .shapes import Shape, replaced
 from .storage import HostArray
 
@@ -26,9 +28,10 @@ class Slice(NamedTuple):
         return parent[key]  # type: ignore[no-any-return]
 
     def read(self, parent: mx.array, stream: mx.Stream) -> mx.array:
-        for axis, kept in enumerate(self.positions):
-            if kept != range(parent.shape[axis]):
-                parent = _read_axis(parent, axis, kept, stream)
+        cuts = [cut for cut in enumerate(self.positions) if cut[1] != range(parent.shape[cut[0]])]
+        # A dense cut is free and a strided one copies, so take those that copy least first.
+        for axis, kept in sorted(cuts, key=lambda cut: _share_copied(cut[1], parent.shape[cut[0]])):
+            parent = _read_axis(parent, axis, kept, stream)
         return parent
 
     def write(self, parent: mx.array, value: mx.array, stream: mx.Stream) -> mx.array:
@@ -210,12 +213,20 @@ def _span(positions: range) -> range:
     return range(first, last + 1)
 
 
+def _share_copied(kept: range, length: int) -> float:
+    return len(kept) / length if len(_span(kept)) > len(kept) else 0
+
+
 def _read_axis(parent: mx.array, axis: int, kept: range, stream: mx.Stream) -> mx.array:
     span = _span(kept)
     if len(span) > len(kept):
         stop = kept[-1] + (1 if kept.step > 0 else -1)
         positions = mx.arange(kept.start, stop, kept.step, dtype=mx.int32, stream=stream)
-        return mx.take(parent, positions, axis, stream=stream)
+        taken = mx.take(parent, positions, axis, stream=stream)
+        # Of a broadcast, this can be far more than the storage or the view.
+        if taken.nbytes > 16 * memory.LARGE_BYTES:
+            memory.require_room(taken.nbytes, Device(stream.device.type.name))
+        return taken
     # `parent[a:b]` takes no stream. A cut at the very end makes `split` give independent slices.
     cuts = (span.start, span.stop, parent.shape[axis])
     piece = mx.split(parent, cuts, axis, stream=stream)[1]
