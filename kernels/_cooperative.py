@@ -26,7 +26,7 @@ MIN_INPUT_SIZE = 8
 #: The first multiple of an order's code that a kernel may use for a parameter of its own.
 ORDER_CODES = 16
 
-_PRELUDES: dict[Dialect, str] = {"metal": "prelude.metal", "cuda": "prelude.cu"}
+PRELUDES: dict[Dialect, str] = {"metal": "prelude.metal", "cuda": "prelude.cu"}
 # MLX declares Metal's thread attributes only if the body itself names them.
 _PLACES: dict[Dialect, str] = {
     "metal": "thread_position_in_threadgroup, threads_per_threadgroup, "
@@ -63,7 +63,7 @@ def cooperative_kernel(
             dialect: f"const Place here = locate({place}); {body}"
             for dialect, place in _PLACES.items()
         },
-        header={dialect: read_source(prelude) + shared for dialect, prelude in _PRELUDES.items()},
+        header={dialect: read_source(prelude) + shared for dialect, prelude in PRELUDES.items()},
         atomic_outputs=atomic_outputs,
         standalone=True,
     )
@@ -125,6 +125,13 @@ def divide_up(a: int, b: int) -> int:
     return -(-a // b)
 
 
+def divider(d: int) -> tuple[int, int, int]:
+    """The words with which sources/quotient.h divides by `d`, after `d` itself."""
+    shift = (d - 1).bit_length()
+    multiplier = 2**32 * (2**shift - d) // d + 1
+    return d, multiplier - 2**32 * (multiplier >= 2**31), shift
+
+
 class Layout(NamedTuple):
     """The shape of a launch, and the number of chunks into which it cuts an axis."""
 
@@ -143,7 +150,7 @@ def row_layout(rows: int, length: int, dtype: mx.Dtype) -> Layout:
     pack = PACK_BYTES // dtype.size
     packs = divide_up(length + pack - 1 if length % pack else length, pack)
     if packs <= 2 * GROUP_SIZE:
-        team = min(_power_of_two_above(packs), SIMD_SIZE)
+        team = min(power_of_two_above(packs), SIMD_SIZE)
         teams = GROUP_SIZE // team
         return Layout((divide_up(rows, teams) * team, teams, 1), (team, teams, 1), 1)
     return group_layout(rows, _chunks(rows, packs // (2 * GROUP_SIZE), FULL_GRID))
@@ -152,7 +159,7 @@ def row_layout(rows: int, length: int, dtype: mx.Dtype) -> Layout:
 def column_layout(columns: int, length: int) -> Layout:
     """The launch that `strip_of_column` expects."""
     chunks = _chunks(columns, length // 16, FULL_GRID * GROUP_SIZE // 2)
-    width = min(_power_of_two_above(columns), GROUP_SIZE)
+    width = min(power_of_two_above(columns), GROUP_SIZE)
     height = min(GROUP_SIZE // width, chunks)
     chunks -= chunks % height
     return Layout((divide_up(columns, width) * width, chunks, 1), (width, height, 1), chunks)
@@ -164,5 +171,5 @@ def _chunks(lines: int, most: int, workers: int) -> int:
     return chunks if chunks >= MIN_INPUT_SIZE else 1
 
 
-def _power_of_two_above(n: int) -> int:
+def power_of_two_above(n: int) -> int:
     return 1 << (n - 1).bit_length()

@@ -22,6 +22,8 @@ def call_with_rules(
 
     Without a vjp, the result is a constant to differentiation, as an index or a count is.
     """
+    if not target.traced:
+        return forward(*arrays)
     function = mx.custom_function(forward)
     if vmap is not None:
         function.vmap(vmap)

@@ -1,6 +1,7 @@
 """Hands a kernel to `mx.fast.metal_kernel` or `mx.fast.cuda_kernel`."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import cast
 
 import mlx.core as mx
@@ -9,6 +10,13 @@ from .launch import Definition, Launch, Template, TemplateValue
 from .target import Dialect
 
 MLXFunction = Callable[..., list[mx.array]]
+
+
+@cache
+def type_name(dtype: mx.Dtype) -> str:
+    """What both dialects call a dtype in a standalone kernel."""
+    name = str(dtype).rpartition(".")[2]
+    return {"bool": "bool", "float32": "float"}.get(name, f"{name}_t")
 
 
 def _is_negative(value: TemplateValue) -> bool:

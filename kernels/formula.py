@@ -9,7 +9,7 @@ from .math_dialects import SPELLINGS
 from .sources import read_source
 from .target import Dialect
 
-_LIBRARY = ("real_math.h", "integer_math.h", "complex_math.h", "special_math.h")
+_LIBRARY = ("quotient.h", "real_math.h", "integer_math.h", "complex_math.h", "special_math.h")
 
 
 class Formula(NamedTuple):

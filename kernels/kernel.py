@@ -82,19 +82,24 @@ class Kernel:
         to whole blocks. A grid with no threads runs nothing, and gives `init_value` or zeros.
         A 0-d input is a reference in Metal and a pointer in CUDA.
         """
-        name = self.name
+        if not self.definition.standalone:
+            name = self.name
+            output_shapes = [sizes(name, "an output's shape", shape) for shape in output_shapes]
+            grid, threadgroup = sizes(name, "grid", grid), sizes(name, "threadgroup", threadgroup)
         launch = Launch(
             tuple(inputs),
-            tuple(sizes(name, "an output's shape", shape) for shape in output_shapes),
+            tuple(map(tuple, output_shapes)),
             tuple(output_dtypes),
-            sizes(name, "grid", grid),
-            sizes(name, "threadgroup", threadgroup),
+            tuple(grid),
+            tuple(threadgroup),
             tuple(dict(template or ()).items()),
             init_value,
             bool(verbose),
             words,
         )
-        check(self.definition, target.dialect, launch)
+        # We work out the launches of a standalone kernel, so only each build of one is checked.
+        if not self.definition.standalone:
+            check(self.definition, target.dialect, launch)
         if target.intercept is not None:
             return target.intercept(self, target, launch)
         return run(self.definition, target, launch)
@@ -115,6 +120,7 @@ def run(definition: Definition, target: Target, launch: Launch) -> list[mx.array
         launch = replace(launch, inputs=(*launch.inputs, words), words=())
 
     def build() -> Program:
+        check(definition, target.dialect, launch)
         if is_standalone:
             return StandaloneProgram(definition, target, launch)
         if not target.simulated:

@@ -78,7 +78,7 @@ class Definition:
         return sum(name + suffix in self.sources[dialect] for suffix in _LAYOUT_SUFFIXES)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Launch:
     """The arguments of one launch."""
 
@@ -143,6 +143,8 @@ def _check_arrays(definition: Definition, dialect: Dialect, launch: Launch) -> N
             raise TypeError(f"input {name} is float64, which no GPU kernel takes")
         if dialect == "metal" and x.ndim:
             buffers += definition.layout_arguments(dialect, name)
+        elif definition.standalone:
+            continue
         elif x.ndim > _CUDA_MAX_NDIM and definition.layout_arguments(dialect, name):
             raise ValueError(f"input {name} has {x.ndim} axes, and CUDA passes {_CUDA_MAX_NDIM}")
     if dialect == "metal" and buffers > _METAL_MAX_BUFFERS:

@@ -141,6 +141,8 @@ def apply(target: Target, name: str, *operands: mx.array) -> mx.array:
     family = _TABLE.get((name, dtypes[0])) if operands else None
     if family is None or dtypes != [dtypes[0]] * family.arity:
         raise TypeError(f"{name}: no kernel takes operands of {dtypes}")
+    if not target.traced:
+        return family.compute(target, name, *operands)
     context = (name, partial(_call, target), target.stream)
     return transformable(
         partial(family.compute, target, name),

@@ -29,6 +29,7 @@ def cubin(source: str, architecture: str) -> bytes:
     major, minor = ctypes.c_int(), ctypes.c_int()
     library().nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
     options = ["--device-as-default-execution-space", f"--gpu-architecture={architecture}", "-w"]
+    options.append("--fmad=false")  # Sources ask for `fma` where they mean it.
     key = f"{major.value}.{minor.value} {options}\n{source}"
     path = cached_file("cuda", key, ".cubin", lambda to: to.write_bytes(_compile(source, options)))
     return path.read_bytes()

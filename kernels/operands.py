@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import mlx.core as mx
 import numpy as np
 
-from ._cooperative import MIN_INPUT_SIZE
+from ._cooperative import MIN_INPUT_SIZE, divider
 from .launch import TemplateValue
 from .target import Target
 
@@ -161,9 +161,7 @@ def _layout(shape: Shape, views: tuple[tuple[Shape, Shape, int], ...]) -> tuple[
     strides = strides or [[0] * len(views)]
     words = [math.prod(shape)]
     for length in reversed(lengths[1:]):
-        shift = (length - 1).bit_length()
-        multiplier = 2**32 * (2**shift - length) // length + 1
-        words += [length, multiplier - 2**32 * (multiplier >= 2**31), shift]
+        words += divider(length)
     for i, (_, _, offset) in enumerate(views):
         words += [offset, *(steps[i] for steps in strides)]
     return len(strides), tuple(words)

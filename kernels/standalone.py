@@ -11,6 +11,7 @@ from typing import TypeAlias, cast
 import mlx.core as mx
 
 from . import nvrtc
+from .dialects import type_name
 from .errors import compile_error
 from .gpu import with_buffers
 from .launch import Definition, Launch, TemplateValue
@@ -67,9 +68,9 @@ def generate(definition: Definition, launch: Launch) -> str:
     parameters, opening = [], []
     for name, x in zip(definition.input_names, launch.inputs, strict=True):
         unshared = "" if name in definition.written_inputs else " __restrict__"
-        parameters.append(f"const {_type(x.dtype)}*{unshared} {name}")
+        parameters.append(f"const {type_name(x.dtype)}*{unshared} {name}")
     for name, dtype in zip(definition.output_names, launch.output_dtypes, strict=True):
-        parameters.append(f"{_type(dtype)}* __restrict__ {name}")
+        parameters.append(f"{type_name(dtype)}* __restrict__ {name}")
 
     def gather(kind: str, name: str, count: int) -> None:
         items = [f"{name}_{i}" for i in range(count)]
@@ -94,12 +95,7 @@ def generate(definition: Definition, launch: Launch) -> str:
     )
 
 
-def _type(dtype: mx.Dtype) -> str:
-    name = str(dtype).rpartition(".")[2]
-    return name if name == "bool" else f"{name}_t"
-
-
 def _template_argument(name: str, value: TemplateValue) -> str:
     if isinstance(value, mx.Dtype):
-        return f"using {name} = {_type(value)};"
+        return f"using {name} = {type_name(value)};"
     return f"constexpr {type(value).__name__} {name} = {int(value)};"

@@ -24,6 +24,8 @@ class Target:
     simulated: bool = False
     #: Finishes lazy arrays. The backend passes a function that holds its evaluation lock.
     evaluate: Callable[..., None] = mx.eval
+    #: Whether a transform may be tracing. If none is, launches need no rules for one.
+    traced: bool = True
     #: The order in which the simulator runs threads. The shuffle is the same each time.
     order: Order = "shuffled"
     #: Takes over each launch once it has been checked. The proof harness guards outputs with it.

@@ -83,7 +83,8 @@ def _modules(package: str) -> Iterator[tuple[str, ModuleType]]:
 
 def built_in_kernels() -> dict[str, set[str]]:
     """The names of the kernels that each module holds. Found, so that none can be forgotten."""
-    return {name: set(_kernels_in(vars(module), {})) for name, module in _modules(PACKAGE)}
+    found = {name: set(_kernels_in(vars(module), {})) for name, module in _modules(PACKAGE)}
+    return found | {"reduce": {"reduce"}}  # It makes its kernels for each formula.
 
 
 def _kernels_in(value: object, seen: dict[int, object]) -> Iterator[str]:

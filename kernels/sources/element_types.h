@@ -8,11 +8,6 @@
 inline uint32_t to_bits(float x) { return $float_to_bits(x); }
 inline float from_bits(uint32_t bits) { return $bits_to_float(bits); }
 
-// i / d for i below 2^31, from the multiplier and the shift that operands.py works out for d.
-inline uint32_t quotient(uint32_t i, uint32_t multiplier, uint32_t shift) {
-  return (uint32_t(uint64_t(i) * multiplier >> 32) + i) >> shift;
-}
-
 // It has no methods, as Metal would need each of them once per address space.
 struct Complex {
   float real;

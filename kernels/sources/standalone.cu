@@ -8,7 +8,6 @@ typedef unsigned char uint8_t;
 typedef unsigned short uint16_t;
 typedef unsigned int uint32_t;
 typedef unsigned long long uint64_t;
-typedef float float32_t;
 
 // Halves are only stored. All arithmetic is in float.
 struct float16_t {
