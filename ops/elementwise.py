@@ -18,7 +18,6 @@ from ..core.array import Array, Operand
 from ..core.family import Family, op, view_op
 from ..core.routes import (
     ON_CPU,
-    ON_GPU,
     REAL,
     Need,
     Route,
@@ -29,6 +28,7 @@ from ..core.routes import (
     slow_on_cpu,
 )
 from ..core.routing import Op
+from ..core.scope import DIFFERENTIATED
 from ..core.views import Part
 from . import special_cases as cases
 from .ufuncs import Binary, binary, in_float64, own_kernel, unary
@@ -38,6 +38,10 @@ _COMPLEX = kinds("c", "it is for complex numbers")
 #: MLX's CPU code for these is scalar, or takes several passes, where NumPy's is vectorised.
 _SLOW = slow_on_cpu(1024)
 _WHOLE = composite(cases.unchanged, kinds("biu", "it is for integers"))
+#: The simulator takes a GPU's routes, but runs MLX's own ops with their CPU code.
+_ON_GPU_STREAM = Need("it is for a GPU", lambda s: s.on_gpu and s.device.kind == "gpu")
+_UNDER_GRAD = Need("it is for gradients", lambda s: bool(s.tracers & DIFFERENTIATED))
+_NOT_UNDER_GRAD = Need("its gradient can be NaN", lambda s: not s.tracers & DIFFERENTIATED)
 _NOT_BFLOAT16 = Need("NumPy has no bfloat16", lambda s: s.dtype is not dtypes.bfloat16)
 
 
@@ -47,7 +51,7 @@ def _libm(function: Callable[..., mx.array]) -> Route:
 
 def _libm_in_float64(function: Callable[..., mx.array]) -> tuple[Route, Route]:
     """On the CPU, MLX's float32 version is a polynomial that overflows early or loses digits."""
-    return native(function, _FLOAT, ON_GPU), in_float64(function, _SLOW)
+    return native(function, _FLOAT, _ON_GPU_STREAM), in_float64(function, _SLOW)
 
 
 def _comparison(name: str, doc: str, *conditions: Need) -> Binary:
@@ -75,7 +79,13 @@ class Elementwise(Family):
         "x1 % x2, with the sign of x2. An integer modulo zero gives 0.",
         native(cases.remainder_mlx, ON_CPU, slow_on_cpu()),
     )
-    pow = binary("pow", "x1 ** x2.", native(mx.power, REAL, _SLOW), shortcut=cases.checked_power)
+    pow = binary(
+        "pow",
+        "x1 ** x2.",
+        native(mx.power, REAL, _NOT_UNDER_GRAD, _SLOW),
+        native(cases.differentiated_pow_mlx, _FLOAT, _UNDER_GRAD),
+        shortcut=cases.checked_power,
+    )
     maximum = binary("maximum", "The greater of x1 and x2. NaN wins.", native(mx.maximum, REAL))
     minimum = binary("minimum", "The lesser of x1 and x2. NaN wins.", native(mx.minimum, REAL))
 
@@ -118,7 +128,7 @@ class Elementwise(Family):
     atan2 = binary("atan2", "The angle of the point (x2, x1).", _libm(mx.arctan2))
     sinh = unary("sinh", "The hyperbolic sine.", _libm(mx.sinh))
     cosh = unary("cosh", "The hyperbolic cosine.", _libm(mx.cosh))
-    tanh = unary("tanh", "The hyperbolic tangent.", _libm(mx.tanh))
+    tanh = unary("tanh", "The hyperbolic tangent.", _libm(mx.tanh), numpy=cases.tanh_numpy)
     asinh = unary("asinh", "The inverse hyperbolic sine.", _libm(mx.arcsinh))
     acosh = unary("acosh", "The inverse hyperbolic cosine.", _libm(mx.arccosh))
     atanh = unary("atanh", "The inverse hyperbolic tangent.", _libm(mx.arctanh))
@@ -136,6 +146,7 @@ class Elementwise(Family):
         "nextafter",
         "The float next to x1 in the direction of x2.",
         native(cases.nextafter_mlx, ON_CPU, slow_on_cpu()),
+        numpy=cases.nextafter_numpy,
         numpy_needs=(_NOT_BFLOAT16,),
     )
 
@@ -213,13 +224,13 @@ class Elementwise(Family):
     def clip(self, x: Array, /, min: Operand | None = None, max: Operand | None = None) -> Array:
         """`x` limited to the range from `min` to `max`. It keeps its dtype within its kind."""
         xp, result = self._xp, x
-        for bound, limit in ((min, xp.maximum), (max, xp.minimum)):
+        for bound, is_lower in ((min, True), (max, False)):
             if type(bound) is int and x.dtype.kind in "iu":
                 held = xp.iinfo(x.dtype)
-                if bound < held.min if bound is min else bound > held.max:
+                if bound < held.min if is_lower else bound > held.max:
                     continue
             if bound is not None:
-                result = limit(result, bound)
+                result = (xp.maximum if is_lower else xp.minimum)(result, bound)
         same_kind = result.dtype.kind == x.dtype.kind or result.dtype.kind + x.dtype.kind == "iu"
         return xp.astype(result, x.dtype if same_kind else result.dtype, copy=result is x)
 

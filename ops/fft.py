@@ -184,7 +184,7 @@ class FFT(Extension):
     ) -> Array:
         """The frequencies of the result of `fft`, for samples `d` apart."""
         xp = self._xp._on(device)
-        cycles = xp.concat([xp.arange((_as_length(n) + 1) // 2), xp.arange(-(n // 2), 0)])
+        cycles = xp.concat([xp.arange((_as_count(n) + 1) // 2), xp.arange(-(n // 2), 0)])
         return _frequencies(cycles, n, d, dtype)
 
     @op
@@ -198,7 +198,7 @@ class FFT(Extension):
         device: DeviceLike | None = None,
     ) -> Array:
         """The frequencies of the result of `rfft`, for samples `d` apart."""
-        return _frequencies(self._xp.arange(_as_length(n) // 2 + 1, device=device), n, d, dtype)
+        return _frequencies(self._xp.arange(_as_count(n) // 2 + 1, device=device), n, d, dtype)
 
     @op
     def fftshift(self, x: Array, /, *, axes: Axes = None) -> Array:
@@ -258,6 +258,13 @@ def _as_length(n: int) -> int:
     if operator.index(n) < 1:
         raise ValueError(f"invalid number of FFT data points ({n})")
     return as_shape(n)[0]
+
+
+def _as_count(n: int) -> int:
+    """The length for a table of frequencies, where NumPy raises ValueError for any bad one."""
+    if not hasattr(n, "__index__"):
+        raise ValueError(f"n must be an integer, got {n!r}")
+    return _as_length(n)
 
 
 def _passes(

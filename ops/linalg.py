@@ -16,10 +16,12 @@ import numpy as np
 from ..core import dtypes
 from ..core.array import Array
 from ..core.dtypes import DTypeLike
+from ..core.errors import AxisError
 from ..core.family import Extension, op, view_op
 from ..core.promotion import floating
 from ..core.routes import host
 from ..core.routing import Op, TupleOp
+from ..core.scope import DIFFERENTIATED
 from ..core.shapes import Axes, as_axes, as_axis, broadcast, require_choice
 from ..core.storage import HostArray
 from ..core.views import Diagonal
@@ -251,7 +253,7 @@ class Linalg(Extension):
         x = self._cast(x, dtypes.accumulator(dtype))
         over: dict[str, Any] = {"axis": as_axes(axis, x.ndim), "keepdims": keepdims}
         if order == 2:
-            norm = xp.sqrt(xp.sum(xp._squared_magnitude(x), **over))
+            norm = self._root(xp.sum(xp._squared_magnitude(x), **over), order)
         elif order == 0:
             norm = xp.count_nonzero(x, **over)
         elif order == 1 or (order == math.inf and not x.size):
@@ -259,8 +261,16 @@ class Linalg(Extension):
         elif math.isinf(order):
             norm = (xp.max if order > 0 else xp.min)(xp.abs(x), **over)
         else:
-            norm = xp.sum(xp.abs(x) ** order, **over) ** (1 / order)
+            norm = self._root(xp.sum(xp.abs(x) ** order, **over), order)
         return self._cast(norm, dtypes.real_part(dtype))
+
+    def _root(self, total: Array, order: float) -> Array:
+        xp = self._xp
+        if total._tracers & DIFFERENTIATED and order > 0:
+            # The root's infinite slope at zero would make the gradient of a zero vector NaN.
+            is_zero = total == 0
+            return xp.where(is_zero, 0, xp.where(is_zero, 1, total) ** (1 / order))
+        return xp.sqrt(total) if order == 2 else total ** (1 / order)
 
     @op
     def matrix_norm(
@@ -272,7 +282,8 @@ class Linalg(Extension):
         ord: int | float | Literal["fro", "nuc"] | None = "fro",
     ) -> Array:
         """A norm of each matrix: "fro", "nuc", or plus or minus 1, 2 or inf."""
-        require_matrices(x)
+        if x.ndim < 2:
+            raise AxisError(f"needs at least 2 dimensions, got shape {x.shape}")
         require_choice("ord", ord, "fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf, None)
         if ord is None or ord == "fro":
             return self.vector_norm(x, axis=(-2, -1), keepdims=keepdims)

@@ -11,6 +11,7 @@ import mlx.core as mx
 import numpy as np
 
 from ..core.array import Array
+from ..core.dtypes import accumulator
 from ..core.family import Family, op, view_op
 from ..core.routes import composite, host, kernel, kinds, native, slow_on_cpu
 from ..core.routing import Op
@@ -101,7 +102,9 @@ class LinearAlgebra(Family):
         a, b = (xp.moveaxis(x, as_axis(axis, x.ndim), -1) for x in self._promoted(x1, x2))
         if a.shape[-1] != b.shape[-1]:
             raise ValueError(f"shapes {x1.shape} and {x2.shape} differ along axis {axis}")
-        return xp.sum((xp.conj(a) if a.dtype.kind == "c" else a) * b, axis=-1, dtype=a.dtype)
+        dtype, work = a.dtype, accumulator(a.dtype)
+        a = xp.conj(a) if dtype.kind == "c" else self._cast(a, work)
+        return self._cast(xp.sum(a * b, axis=-1, dtype=work), dtype)
 
     @op
     def dot(self, a: Array, b: Array, /) -> Array:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import mlx.core as mx
 import numpy as np
@@ -11,10 +11,14 @@ import numpy as np
 from ..core import dtypes
 from ..core.array import Array, Operand
 from ..core.family import Family, op
-from ..core.routes import REAL, host, kernel, native, slow_on_cpu
+from ..core.routes import REAL, Guard, composite, host, kernel, native, slow_on_cpu
 from ..core.routing import Op
+from ..core.scope import ABSTRACT
 from ..core.shapes import Axes, as_axis, broadcast, reduced, require_choice
 from ..kernels import argreduce, compaction, search
+
+if TYPE_CHECKING:
+    from .._backend import MLXBackend
 
 
 def as_int64(function: Callable[..., mx.array]) -> Callable[..., mx.array]:
@@ -40,6 +44,27 @@ def _first_extreme(function: Callable[..., mx.array]) -> Callable[..., mx.array]
         return position
 
     return as_int64(run)
+
+
+def _bisect(xp: MLXBackend, ordered: Array, values: Array, *, side: str) -> Array:
+    """Counts the elements that come before each value, one bit of the count at a time."""
+    count, is_nan = xp.zeros(values.shape, dtype=dtypes.int64), values != values
+    for bit in reversed(range(ordered.size.bit_length())):
+        trial = xp.minimum(count + (1 << bit), ordered.size)
+        last = xp._take_unchecked(ordered, trial - 1, 0)
+        if side == "left":
+            is_before = (last < values) | (is_nan & (last == last))
+        else:
+            is_before = (last <= values) | is_nan
+        count = xp.where(is_before, trial, count)
+    return count
+
+
+_SORTED_HAS_VALUES = Guard(
+    "MLX cannot vmap over the sorted array",
+    lambda ordered, values, **options: not ordered._tracers & ABSTRACT,
+    applies=lambda situation: bool(situation.tracers & ABSTRACT),
+)
 
 
 def _arg_op(name: str) -> Op:
@@ -103,7 +128,8 @@ class Searching(Family):
     _searchsorted = Op(
         "searchsorted",
         kernel(search.searchsorted),
-        native(as_int64(mx.searchsorted), REAL, slow_on_cpu()),
+        native(as_int64(mx.searchsorted), REAL, _SORTED_HAS_VALUES, slow_on_cpu()),
+        composite(_bisect, REAL, slow_on_cpu()),
         host(np.searchsorted),
         constant=True,
     )
@@ -126,14 +152,11 @@ class Searching(Family):
             if sorter.shape != x1.shape:
                 raise ValueError(f"sorter of shape {sorter.shape} does not match shape {x1.shape}")
             x1 = self._xp.take(x1, sorter)
-        return self._searchsorted(*self._promoted(x1, self._sought(x2, x1)), side=side)
-
-    def _sought(self, value: Operand, among: Operand) -> Operand:
-        """An integer to look for may lie outside the dtype of the integers that are searched."""
-        is_integral = isinstance(among, Array) and among.dtype.kind in "iu"
-        if type(value) is int and is_integral and among.dtype.itemsize < 8:  # type: ignore[union-attr]
-            return self._xp.asarray(value)
-        return value
+        if type(x2) is int and x1.dtype.kind in "iu":
+            held = self._xp.iinfo(x1.dtype)
+            if not held.min <= x2 <= held.max:
+                return self._xp.asarray(0 if x2 < 0 else x1.size)
+        return self._searchsorted(*self._promoted(x1, x2), side=side)
 
     _where = Op("where", native(mx.where), host(np.where))
 

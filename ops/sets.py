@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ..core import dtypes
 from ..core.array import Array, Operand
 from ..core.family import Family, op
+from ..core.promotion import promote
 from ..core.routes import composite, host, kernel, slow_on_cpu
 from ..core.routing import Op, TupleOp, detached
 from ..core.storage import HostArray
@@ -104,6 +105,26 @@ class Sets(Family):
     @op
     def isin(self, x1: Operand, x2: Operand, /, *, invert: bool = False) -> Array:
         """Whether each element of `x1` occurs in `x2`."""
-        sought = self._xp._sought
-        found = self._isin(*self._promoted(sought(x1, x2), sought(x2, x1)))
+        a, b = self._operand(x1), self._operand(x2)
+        if _is_integer(a) and _is_integer(b):
+            found = self._isin_integers(a, b)
+        else:
+            found = self._isin(*self._promoted(a, b))
         return ~found if invert else found
+
+    def _isin_integers(self, x1: Any, x2: Any) -> Array:
+        """Exact also where no integer dtype holds both, so that promotion would round."""
+        xp = self._xp
+        if type(x2) is int:
+            return xp.equal(x1, x2)
+        if type(x1) is int:
+            return xp.any(xp.equal(x2, x1))
+        if promote((x1.dtype, x2.dtype)).kind in "iu":
+            return self._isin(*self._promoted(x1, x2))
+        # Equal bits are equal values, unless the top one is set.
+        a, b = self._cast(x1, dtypes.int64), self._cast(x2, dtypes.int64)
+        return self._isin(a, b) & (a >= 0)
+
+
+def _is_integer(value: Any) -> bool:
+    return value.dtype.kind in "iu" if type(value) is Array else type(value) is int

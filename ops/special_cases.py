@@ -16,6 +16,7 @@ from ..core import dtypes
 from ..core.array import Array
 from ..core.dtypes import DType
 from ..core.routing import Op
+from ..core.shapes import broadcast
 from ..core.storage import HostArray
 
 if TYPE_CHECKING:
@@ -25,7 +26,8 @@ _SIGNED_OF_SIZE = {2: mx.int16, 4: mx.int32, 8: mx.int64}
 
 
 def signbit_mlx(x: mx.array, *, stream: mx.Stream) -> mx.array:
-    return mx.less(mx.view(x, _SIGNED_OF_SIZE[x.itemsize], stream=stream), 0, stream=stream)
+    bits = mx.view(mx.stop_gradient(x, stream=stream), _SIGNED_OF_SIZE[x.itemsize], stream=stream)
+    return mx.less(bits, 0, stream=stream)
 
 
 def sign_mlx(x: mx.array, *, stream: mx.Stream) -> mx.array:
@@ -49,7 +51,17 @@ def nextafter_mlx(x: mx.array, toward: mx.array, *, stream: mx.Stream) -> mx.arr
     result = mx.view(mx.add(mx.view(start, integer, stream=s), step, stream=s), x.dtype, stream=s)
     result = mx.where(mx.equal(fixed, toward, stream=s), toward, result, stream=s)
     unordered = mx.logical_or(mx.isnan(fixed, stream=s), mx.isnan(toward, stream=s), stream=s)
-    return mx.where(unordered, mx.add(fixed, toward, stream=s), result, stream=s)
+    result = mx.where(unordered, mx.add(fixed, toward, stream=s), result, stream=s)
+    # The result follows x, so subtract a +0 that carries its gradient.
+    zero = mx.where(mx.isfinite(fixed, stream=s), mx.subtract(fixed, x, stream=s), 0, stream=s)
+    return mx.subtract(mx.stop_gradient(result, stream=s), zero, stream=s)
+
+
+def differentiated_pow_mlx(x1: mx.array, x2: mx.array, *, stream: mx.Stream) -> mx.array:
+    """MLX's gradient of 0 ** 0 is NaN, which would spoil that of any polynomial at zero."""
+    s = stream
+    both_zero = mx.logical_and(mx.equal(x1, 0, stream=s), mx.equal(x2, 0, stream=s), stream=s)
+    return mx.power(mx.where(both_zero, 1, x1, stream=s), x2, stream=s)
 
 
 def unchanged(xp: MLXBackend, x: Array) -> Array:
@@ -133,6 +145,12 @@ def floor_divide_numpy(x1: HostArray, x2: HostArray) -> Any:
     return result
 
 
+def nextafter_numpy(x: HostArray, toward: HostArray) -> Any:
+    """Of two zeros in float16, NumPy gives the first and the standard the second."""
+    result = np.nextafter(x, toward)
+    return np.where(x == toward, toward, result) if x.dtype == np.float16 else result
+
+
 def expm1_numpy(x: HostArray) -> Any:
     """NumPy's complex `expm1` mishandles zeros, infinities, NaN, and the edge of overflow."""
     result = np.expm1(x)
@@ -143,6 +161,15 @@ def expm1_numpy(x: HostArray) -> Any:
     return result
 
 
+def tanh_numpy(x: HostArray) -> Any:
+    """At an infinite real part, the standard gives the zero the sign of the imaginary part."""
+    result = np.tanh(x)
+    if x.dtype.kind != "c":
+        return result
+    is_mirrored = np.isinf(x.real) & (np.signbit(result.imag) != np.signbit(x.imag))
+    return np.where(is_mirrored, result.conj(), result)
+
+
 def exact_comparison(xp: MLXBackend, compare: Op, a: Any, b: Any) -> Array | None:
     """Compares integers that no one dtype holds, such as int64 with uint64, or uint8 with -1."""
     if type(a) is Array and type(b) is Array:
@@ -150,6 +177,7 @@ def exact_comparison(xp: MLXBackend, compare: Op, a: Any, b: Any) -> Array | Non
             return None
         if dtypes.uint64 not in (a.dtype, b.dtype):
             return None
+        broadcast(a.shape, b.shape)
         # Where the signed operand is negative, compare 0 in its place with 1 in the other's.
         negative = (a if a.dtype.kind == "i" else b) < 0
         pair = [

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import mlx.core as mx
 import numpy as np
@@ -15,12 +15,37 @@ from ..core.array import Array, Operand
 from ..core.dtypes import DType, DTypeLike
 from ..core.family import Family, op
 from ..core.promotion import floating, summed
-from ..core.routes import REAL, host, kernel, kinds, native, slow_on_cpu
+from ..core.routes import REAL, Guard, Route, composite, host, kernel, kinds, native, slow_on_cpu
 from ..core.routing import Op
 from ..core.shapes import MAX_LENGTH, Axes, along, as_axes, as_axis, replaced
 from ..kernels import scan
 
+if TYPE_CHECKING:
+    from .._backend import MLXBackend
+
 _SLOW = slow_on_cpu(4096)
+#: The most float64 values that go into one running total.
+_BLOCK = 16
+_SHORT_IN_FLOAT64 = Guard(
+    "NumPy is faster than a sum in blocks",
+    lambda x, **options: x.size <= _BLOCK,
+    applies=lambda situation: situation.dtypes[-1] is dtypes.float64 and not situation.tracers,
+    advisory=True,
+)
+
+
+def _sum_in_blocks(
+    x: mx.array, *, axis: tuple[int, ...], keepdims: bool, stream: mx.Stream
+) -> mx.array:
+    """A tree of short sums, since no wider type can hold a long running total of float64."""
+    for one in axis:
+        while (length := x.shape[one]) > _BLOCK and x.size:
+            widths = [(0, -length % _BLOCK if each == one else 0) for each in range(x.ndim)]
+            padded = mx.pad(x, widths, stream=stream)
+            blocks = mx.reshape(padded, replaced(x.shape, one, -1, _BLOCK), stream=stream)
+            x = mx.sum(blocks, one + 1, stream=stream)
+        x = mx.sum(x, one, keepdims=True, stream=stream)
+    return x if keepdims else mx.squeeze(x, axis, stream=stream)
 
 
 def _accumulating_mlx(function: Callable[..., mx.array]) -> Callable[..., mx.array]:
@@ -33,6 +58,8 @@ def _accumulating_mlx(function: Callable[..., mx.array]) -> Callable[..., mx.arr
             parts = (part(x, stream=stream) for part in (mx.real, mx.imag))
             real, imag = (run(p, dtype=dtypes.float32, stream=stream, **options) for p in parts)
             return views.from_parts(real, imag, stream)
+        if function is mx.sum and dtype is dtypes.float64 and x.size > _BLOCK:
+            return _sum_in_blocks(x.astype(work, stream=stream), **options, stream=stream)
         if function is mx.sum and stream.device.type == mx.cpu and dtype.kind == "f":
             x, work = x.astype(dtype._mlx, stream=stream), mx.float64
         if function is mx.sum and x.dtype == mx.bool_ and x.size <= MAX_LENGTH:
@@ -52,17 +79,32 @@ def _accumulating_numpy(function: Callable[..., Any]) -> Callable[..., Any]:
     return run
 
 
-def _scan(name: str, own: Callable[..., mx.array], mlx: Any, numpy: Any) -> Op:
+def _product_by_doubling(xp: MLXBackend, x: Array, *, axis: int, dtype: DType) -> Array:
+    """MLX's gradient of a complex running product lacks a conjugation."""
+    result, reach = x._copy(), 1
+    while reach < x.shape[axis]:
+        done, rest, earlier = (
+            result[along(axis, part)] for part in (slice(reach), slice(reach, None), slice(-reach))
+        )
+        result, reach = xp.concat([done, rest * earlier], axis=axis), 2 * reach
+    return result
+
+
+def _scan(name: str, own: Callable[..., mx.array], numpy: Any, *routes: Route) -> Op:
     return Op(
         name,
         kernel(lambda target, x, axis, dtype: own(target, x, axis), kinds("iufc")),
-        native(_accumulating_mlx(mlx), kinds("iufc")),
+        *routes,
         host(_accumulating_numpy(numpy)),
     )
 
 
 class Statistical(Family):
-    _sum = Op("sum", native(_accumulating_mlx(mx.sum), _SLOW), host(_accumulating_numpy(np.sum)))
+    _sum = Op(
+        "sum",
+        native(_accumulating_mlx(mx.sum), _SLOW, _SHORT_IN_FLOAT64),
+        host(_accumulating_numpy(np.sum)),
+    )
     _prod = Op(
         "prod", native(_accumulating_mlx(mx.prod), _SLOW), host(_accumulating_numpy(np.prod))
     )
@@ -177,8 +219,19 @@ class Statistical(Family):
         square = self._xp.square
         return square(x.real) + square(x.imag) if x.dtype.kind == "c" else square(x)
 
-    _cumulative_sum = _scan("cumulative_sum", scan.cumulative_sum, mx.cumsum, np.cumsum)
-    _cumulative_prod = _scan("cumulative_prod", scan.cumulative_prod, mx.cumprod, np.cumprod)
+    _cumulative_sum = _scan(
+        "cumulative_sum",
+        scan.cumulative_sum,
+        np.cumsum,
+        native(_accumulating_mlx(mx.cumsum), kinds("iufc")),
+    )
+    _cumulative_prod = _scan(
+        "cumulative_prod",
+        scan.cumulative_prod,
+        np.cumprod,
+        native(_accumulating_mlx(mx.cumprod), kinds("iuf")),
+        composite(_product_by_doubling, kinds("c", "it is for complex numbers"), slow_on_cpu()),
+    )
 
     @op
     def cumulative_sum(
@@ -217,7 +270,7 @@ class Statistical(Family):
         if axis is None and x.ndim > 1:
             raise ValueError(f"an array of shape {x.shape} needs an axis")
         x = self._cast(x if x.ndim else x.ravel(), self._dtype(dtype, summed(x.dtype)))
-        axis = as_axis(axis or 0, x.ndim)
+        axis = as_axis(0 if axis is None else axis, x.ndim)
         result = routed(x, axis=axis, dtype=x.dtype)
         if initial is None:
             return result

@@ -13,10 +13,11 @@ from ..core.array import Array, Operand
 from ..core.dtypes import DType
 from ..core.family import Family, Method, op
 from ..core.promotion import loop_dtype
-from ..core.routes import ON_CPU, Need, Route, host, kernel, kinds, native
+from ..core.routes import Need, Route, host, kernel, kinds, native
 from ..core.routing import Op
 from ..core.shapes import broadcast
 from ..kernels import mathematical
+from .complex_functions import complex_on_cpu
 
 Unary: TypeAlias = Callable[[Any, Array], Array]
 Binary: TypeAlias = Callable[[Any, Operand, Operand], Array]
@@ -40,7 +41,8 @@ def in_float64(function: Callable[..., mx.array], *conditions: Any) -> Route:
             x.dtype, stream=stream
         )
 
-    return native(run, ON_CPU, kinds("f"), *conditions)
+    on_cpu_stream = Need("it is for the CPU", lambda s: not s.on_gpu or s.device.kind == "sim")
+    return native(run, on_cpu_stream, kinds("f"), *conditions)
 
 
 def unary(
@@ -52,7 +54,8 @@ def unary(
 ) -> Unary:
     """A function of one array. It tries our kernel, then `routes`, then NumPy."""
     ufunc = getattr(np, name)
-    routed = Op(name, *own_kernel(name), *routes, host(numpy or ufunc), constant=constant)
+    last = host(numpy or ufunc)
+    routed = Op(name, *own_kernel(name), *routes, *complex_on_cpu(name), last, constant=constant)
 
     def method(self: Family, x: Array, /) -> Array:
         x = self._cast(x, _working_dtype(self, name, ufunc, x._dtype))
@@ -73,7 +76,7 @@ def binary(
     """A function of two arrays or scalars. It tries our kernel, then `routes`, then NumPy."""
     ufunc = getattr(np, name)
     last = host(numpy or ufunc, *numpy_needs)
-    routed = Op(name, *own_kernel(name), *routes, last, constant=constant)
+    routed = Op(name, *own_kernel(name), *routes, *complex_on_cpu(name), last, constant=constant)
     # What promotion comes to, by device and by the operands' dtype names or Python types.
     working_dtypes: dict[tuple[Any, ...], DType] = {}
 

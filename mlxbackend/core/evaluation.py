@@ -18,6 +18,8 @@ _forked_with_streams = False
 # MLX multiplies float32 matrices in TF32 on CUDA, with errors near 3e-4, unless told otherwise.
 if "MLX_ENABLE_TF32" not in os.environ:
     mx.config.update("MLX_ENABLE_TF32", 0)
+# On CUDA, MLX raises once a program has launched some hundreds of different graphs.
+mx.config.update("MLX_ENABLE_CACHE_THRASHING_CHECK", 0)
 
 
 def shared_stream(kind: str, index: int = 0) -> mx.Stream:

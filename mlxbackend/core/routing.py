@@ -286,6 +286,9 @@ def _execute_on_host(
 
     def wrap(value: Any) -> Array:
         value = np.asarray(value)
+        for operand in operands:
+            if operand._storage.lent and np.may_share_memory(value, operand._host()):
+                value = value.copy()  # The borrower's writes would reach it.
         return from_host(xp, value, source if was_bfloat16 and value.dtype.kind == "f" else None)
 
     return tuple(map(wrap, result)) if isinstance(result, tuple) else wrap(result)

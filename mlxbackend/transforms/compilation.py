@@ -53,7 +53,9 @@ def compile(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def _is_stale(traced: TracedFunction) -> bool:
-    return any(storage.version != version for storage, version in traced.captured.items())
+    # NumPy may have written to a buffer that it has on loan.
+    captured = traced.captured.items()
+    return any(storage.lent or storage.version != version for storage, version in captured)
 
 
 def _require_compiler(inputs: list[Any]) -> None:

@@ -175,7 +175,7 @@ def in_float64(name: str, at: Sequence[Values]) -> list[Values]:
 
 @pytest.mark.parametrize("name", sorted(derivatives.DIFFERENTIABLE))
 def test_rules_serve_float64(name: str) -> None:
-    arity = reference(name).nin
+    arity = next(arity for one, _, arity in SIGNATURES if one == name)
     at = points(name, mx.float64, arity)
     for got, axis in zip(in_float64(name, at), np.eye(arity), strict=True):
         assert got.dtype == np.float64

@@ -209,11 +209,12 @@ def test_prove_all_fails_on_a_bad_case_and_on_an_unproved_kernel(
 def test_the_search_for_built_in_kernels_misses_none():
     script = """if True:
         import gc
+        from mlxbackend.kernels.formula import Formula
         from mlxbackend.kernels.kernel import Kernel
         from mlxbackend.kernels.proof.suite import built_in_kernels
         found = set().union(*built_in_kernels().values())
-        alive = {one.name for one in gc.get_objects() if isinstance(one, Kernel)}
-        assert found == alive != set(), alive - found
+        alive = {one.name for one in gc.get_objects() if isinstance(one, Kernel | Formula)}
+        assert found == alive | {"reduce"}, alive ^ found
     """
     subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[2])
 

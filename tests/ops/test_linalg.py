@@ -1,0 +1,154 @@
+"""The linalg extension gives NumPy's results, and raises as NumPy does, at the call."""
+
+import numpy as np
+import pytest
+from samples import assert_refused, compare, sample
+
+DTYPES = ["int32", "float32", "float64", "complex64", "complex128"]
+OF_SQUARE = ["cholesky", "det", "slogdet", "eigh", "eigvalsh", "inv"]
+OF_ANY = ["qr", "svd", "svdvals", "matrix_rank", "pinv", "diagonal", "trace", "matrix_transpose"]
+ORDERS = ["fro", "nuc", 1, -1, 2, -2, np.inf, -np.inf]
+
+
+def calling(name, **options):
+    return lambda xp, *arrays: getattr(xp.linalg, name)(*arrays, **options)
+
+
+def positive_definite(shape, dtype):
+    x = sample(shape, dtype)
+    return x @ x.conj().mT + 50 * np.eye(shape[-1], dtype=dtype)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("shape", [(4, 4), (2, 1, 3, 3), (1, 1), (0, 0), (0, 2, 2)])
+def test_functions_of_square_matrices(xp, dtype, shape):
+    x = positive_definite(shape, dtype)
+    calls = [*map(calling, OF_SQUARE), calling("cholesky", upper=True)]
+    calls += [lambda xp, x, n=n: xp.linalg.matrix_power(x, n) for n in (-2, 0, 1, 3)]
+    for call in calls:
+        compare(xp, call, x, ulps=8, scale=1e-3, views=True)
+    for right in (shape[-1:], (shape[-1], 2), shape):
+        compare(xp, calling("solve"), x, sample(right, "float32"), ulps=1, scale=1)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("shape", [(5, 3), (2, 3, 4), (1, 1), (3, 0), (0, 2, 3)])
+def test_functions_of_any_matrices(xp, dtype, shape):
+    if dtype == "int32" and 0 in shape:
+        dtype = "float64"  # For these alone, NumPy's pseudo-inverse holds integers.
+    calls = [*map(calling, OF_ANY), calling("qr", mode="complete")]
+    calls += [calling("svd", full_matrices=False), calling("trace", dtype="complex128")]
+    calls += [calling(name, offset=k) for name in ("diagonal", "trace") for k in (-1, 2, 9)]
+    for call in calls:
+        compare(xp, call, sample(shape, dtype), ulps=4, scale=1, views=True)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_eigenvalues_are_always_complex(xp, dtype):
+    for x in (sample((2, 4, 4), dtype), np.eye(2, dtype=dtype)):
+        wanted = np.result_type(x, np.complex64)
+        values, vectors = (part.astype(wanted) for part in np.linalg.eig(x))
+        compare(xp, calling("eig"), x, expected=(values, vectors), ulps=4, scale=1)
+        compare(xp, calling("eigvals"), x, expected=values, ulps=8, scale=10)
+
+
+def test_rank_and_pseudo_inverse_drop_small_singular_values(xp):
+    x = np.stack([np.diag([1, 1e-3, 0]), np.diag([5, 1, 1e-2]), np.zeros((3, 3))])
+    for name in ("matrix_rank", "pinv"):
+        for rtol in (None, 0.1, np.array([1e-2, 1e-4, 1])):
+            compare(xp, calling(name, rtol=rtol), x, ulps=4, scale=1)
+
+
+@pytest.mark.parametrize("dtype", [*DTYPES, "float16"])
+@pytest.mark.parametrize("order", [2, 1, 0, -1, 3, 0.5, np.inf, -np.inf])
+def test_vector_norms(xp, dtype, order):
+    for shape, axis in [((2, 3, 4), None), ((2, 3, 4), (2, 0)), ((2, 3), -1), ((), None)]:
+        call = calling("vector_norm", ord=order, axis=axis, keepdims=axis == -1)
+        compare(xp, call, sample(shape, dtype), ulps=4, views=True)
+    if order >= 0:
+        compare(xp, calling("vector_norm", ord=order, axis=0), sample((0, 2), dtype))
+
+
+@pytest.mark.parametrize("order", [2, 1, 0, -1, 3, np.inf, -np.inf])
+def test_vector_norms_of_special_values(xp, order):
+    x = np.float32([[0, 0], [0, 2], [np.inf, 1], [np.nan, 1], [-np.inf, np.inf]])
+    compare(xp, calling("vector_norm", ord=order, axis=1), x, ulps=2)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("order", ORDERS)
+def test_matrix_norms(xp, dtype, order):
+    for shape, keepdims in [((4, 3), False), ((2, 3, 5), True), ((0, 2, 2), False)]:
+        call = calling("matrix_norm", ord=order, keepdims=keepdims)
+        compare(xp, call, sample(shape, dtype), ulps=4)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float32", "complex128"])
+def test_products_of_vectors(xp, dtype):
+    a, b = sample((2, 3, 1), dtype), sample((3, 4), dtype, 1)
+    options = {"ulps": 1, "scale": 4, "views": True}
+    for name in ("cross", "vecdot"):
+        compare(xp, calling(name, axis=-2), a, b, **options)
+    compare(xp, calling("outer"), a.ravel(), b.ravel(), **options)
+    compare(xp, calling("matmul"), a.mT, b, **options)
+    compare(xp, calling("tensordot", axes=([1], [0])), a, b, **options)
+
+
+AWKWARD = {
+    "singular": [[1, 2], [2, 4]],
+    "zero": [[0, 0], [0, 0]],
+    "indefinite": [[1, 2], [2, 1]],
+    "nan": [[1, np.nan], [np.nan, 1]],
+    "inf": [[np.inf, 1], [1, 1]],
+    "one bad in a stack": [[[2, 0], [0, 2]], [[0, 0], [0, 0]]],
+}
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("kind", AWKWARD)
+def test_awkward_matrices_raise_every_time_or_give_numpys_values(xp, kind, dtype):
+    x = np.array(AWKWARD[kind], dtype)
+    for name in [*OF_SQUARE, "qr", "solve", "matrix_power"]:
+        arguments = [x, *{"solve": [np.ones(2, dtype)], "matrix_power": [-1]}.get(name, [])]
+        try:
+            with np.errstate(all="ignore"):
+                getattr(np.linalg, name)(*arguments)
+        except np.linalg.LinAlgError:
+            for _ in range(2):
+                assert_refused(xp, f"linalg.{name}", arguments, {}, "", np.linalg.LinAlgError)
+        else:
+            compare(xp, calling(name), *arguments, ulps=4, scale=1)
+
+
+@pytest.mark.parametrize("name", ["eig", "eigvals", "svd", "svdvals", "pinv", "matrix_rank"])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_iterations_refuse_what_is_not_finite(xp, name, value):
+    x = np.float32([[value, 1, 2], [3, 4, 5], [6, 7, 9]])
+    assert_refused(xp, f"linalg.{name}", [x], {}, "infs or NaNs", xp.linalg.LinAlgError)
+
+
+@pytest.mark.parametrize(
+    ("name", "shapes", "options", "mentions"),
+    [
+        *[(name, [(2, 3)], {}, "(2, 3)") for name in [*OF_SQUARE, "eig", "eigvals"]],
+        *[(name, [(3,)], {}, "(3,)") for name in ["qr", "svd", "svdvals", "pinv", "trace"]],
+        ("solve", [(2, 2), (3,)], {}, "(3,)"),
+        ("solve", [(2, 2, 2), (3, 2, 2)], {}, "(3,"),
+        ("qr", [(2, 2)], {"mode": "full!"}, "full!"),
+        ("cross", [(3,), (4,)], {}, "(4,)"),
+        ("cross", [(3,), (3,)], {"axis": 1}, "axis 1"),
+        ("outer", [(2, 2), (2,)], {}, "(2, 2)"),
+        ("vector_norm", [(3,)], {"axis": 1}, "axis 1"),
+        ("vector_norm", [(3,)], {"ord": "fro"}, "fro"),
+        ("vector_norm", [(0,)], {"ord": -np.inf}, "(0,)"),
+        ("matrix_norm", [(2, 2)], {"ord": 3}, "3"),
+        ("matrix_norm", [(3,)], {}, "(3,)"),
+    ],
+)
+def test_bad_input_is_refused(xp, name, shapes, options, mentions):
+    assert_refused(xp, f"linalg.{name}", [np.ones(s, "f4") for s in shapes], options, mentions)
+
+
+def test_halves_and_fractional_powers_are_refused(xp):
+    assert_refused(xp, "linalg.inv", [np.eye(2, dtype="f2")], {}, "float16")
+    assert_refused(xp, "linalg.matrix_power", [np.eye(2), 0.5], {}, "float")
