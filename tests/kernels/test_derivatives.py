@@ -175,7 +175,7 @@ def in_float64(name: str, at: Sequence[Values]) -> list[Values]:
 
 @pytest.mark.parametrize("name", sorted(derivatives.DIFFERENTIABLE))
 def test_rules_serve_float64(name: str) -> None:
-    arity = next(arity for one, _, arity in SIGNATURES if one == name)
+    arity = ({one: n for one, _, n in SIGNATURES} | {"atan2": 2, "logaddexp": 2})[name]
     at = points(name, mx.float64, arity)
     for got, axis in zip(in_float64(name, at), np.eye(arity), strict=True):
         assert got.dtype == np.float64
