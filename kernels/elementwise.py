@@ -131,7 +131,8 @@ def work_per_thread(inputs: Sequence[mx.array]) -> int:
     """One element alone leaves too few loads in flight to fill the memory bus."""
     if any(x.dtype == mx.complex64 for x in inputs):
         return 1  # Complex functions are long: unrolling only slows their build.
-    return 8 if len(inputs) < 2 else 4
+    width = sum([x.itemsize for x in inputs])
+    return 16 if width < 4 else 8 if width < 8 else 4
 
 
 @lru_cache(maxsize=1024)

@@ -12,6 +12,7 @@ from ._cooperative import (
     group_layout,
     unsigned,
 )
+from ._cooperative import MAX_SIZE as MAX_SIZE
 from .target import Target
 
 _GATHER = cooperative_kernel("gather", ["x", "indices"], ["out", "strays"], "quotient.h")

@@ -40,10 +40,11 @@ def reduce(
     operands: Sequence[Operand],
     axes: Sequence[int],
     dtype: mx.Dtype,
+    keepdims: bool = True,
 ) -> mx.array:
-    """Reduce over `axes` of a `shape` that is not empty, in a real `dtype`, and keep the axes."""
-    lead = next(one for one in operands if isinstance(one, Strided))
-    order, inner = _order(shape, tuple(axes), lead.strides if lead.shape == shape else None)
+    """Reduce over `axes` of a `shape` that is not empty, in a real `dtype`."""
+    whole_views = (one for one in operands if isinstance(one, Strided) and one.shape == shape)
+    order, inner = _order(shape, tuple(axes), next((one.strides for one in whole_views), None))
     result_shape = tuple(1 if axis in axes else length for axis, length in enumerate(shape))
     is_reordered = order != tuple(range(len(shape)))
     if is_reordered:
@@ -75,7 +76,8 @@ def reduce(
         )
         if is_last:
             inverse = sorted(range(len(order)), key=order.__getitem__)
-            return mx.transpose(result, inverse, stream=target.stream) if is_reordered else result
+            result = mx.transpose(result, inverse, stream=target.stream) if is_reordered else result
+            return result if keepdims else mx.squeeze(result, axes, stream=target.stream)
         formula, operands, values = IDENTITY, [Strided.whole(result)], partial
         length, unit = plan.chunks, min(unit * plan.span, whole)
 

@@ -33,6 +33,7 @@ from .core.dtypes import (
     uint64,
 )
 from .core.errors import FallbackError, FallbackWarning, TraceError
+from .core.fusion import set_fusion
 from .core.observers import Decision, Profile, profile
 from .core.scope import forbid_fallback
 from .runtime.queries import DeviceInfo, MemoryInfo
@@ -243,3 +244,4 @@ quantile = _of(MLXBackend.quantile)
 # Queries
 device_info = _of(MLXBackend.device_info)
 memory_info = _of(MLXBackend.memory_info)
+set_memory_limit = _of(MLXBackend.set_memory_limit)

@@ -10,7 +10,7 @@ import warnings
 from functools import cache, cached_property
 from typing import Any
 
-from .core import dtypes, evaluation, observers, scope, trees
+from .core import dtypes, evaluation, fusion, observers, scope, trees
 from .core.array import API_VERSIONS
 from .core.devices import Device, DeviceLike, Precision, as_device, gpu_count
 from .core.family import FIXED_ROUTES
@@ -40,8 +40,9 @@ def eval(*trees_of_arrays: Any) -> None:
     storages = [x._storage for x in trees.arrays_of(trees_of_arrays)]
     for storage in storages:
         storage.require_value()
-    if lazy := [storage.data for storage in storages if storage.weight]:
-        evaluation.evaluate(lazy)  # Together, so that a GPU can overlap them.
+    lazy = [storage.unfused() for storage in storages if storage.weight]
+    evidence = [check.evidence for storage in storages for check in storage.checks]
+    evaluation.evaluate(lazy, evidence)  # Together, so that a GPU can overlap them.
     for storage in storages:
         storage.finish()
 
@@ -170,6 +171,7 @@ class MLXBackend(
     eval = staticmethod(eval)
     profile = staticmethod(observers.profile)
     forbid_fallback = staticmethod(scope.forbid_fallback)
+    set_fusion = staticmethod(fusion.set_fusion)
     grad = staticmethod(autodiff.grad)
     value_and_grad = staticmethod(autodiff.value_and_grad)
     stop_gradient = staticmethod(autodiff.stop_gradient)

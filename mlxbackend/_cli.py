@@ -12,7 +12,7 @@ from . import __version__, _route_table
 from ._backend import MLXBackend, default_backend
 from .core.devices import Device, as_device, gpu_count, present_devices
 from .core.memory import format_bytes
-from .core.routing import kernel_target
+from .core.targets import kernel_target
 from .custom._proofs import proving_device
 from .kernels.proof import prove_all
 

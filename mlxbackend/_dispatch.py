@@ -34,7 +34,10 @@ def dispatching(method: Callable[Concatenate[Any, P], R]) -> Callable[P, R]:
     extension, name = op_name(method).rpartition(".")[0], method.__name__
 
     def function(*args: P.args, **kwargs: P.kwargs) -> R:
-        backend = backend_of(*args, *kwargs.values())
+        if len(args) == 1 and not kwargs and type(args[0]) is Array:
+            backend = args[0]._backend
+        else:
+            backend = backend_of(*args, *kwargs.values())
         family = getattr(backend, extension) if extension else backend
         return getattr(family, name)(*args, **kwargs)  # type: ignore[no-any-return]
 

@@ -9,7 +9,7 @@ from .core import dtypes
 from .core.devices import Device
 from .core.family import FIXED_ROUTES
 from .core.promotion import loop_dtype
-from .core.routing import OPS, Routed
+from .core.routing import IN_MLX, OPS, Routed
 
 COLUMNS = (dtypes.int64, dtypes.float32, dtypes.complex64, dtypes.float64, dtypes.complex128)
 
@@ -39,7 +39,7 @@ def _routes(op: Routed[Any], device: Device, dtype: dtypes.DType) -> str:
     for choice in op.choices(device, (device._fit(working),)):
         if choice.refusal is None and not any(guard.always_fails for guard in choice.guards):
             kinds.append(choice.kind)
-            if not choice.guards:
+            if not set(choice.guards) - {IN_MLX}:
                 break
     return "/".join(dict.fromkeys(kinds)) or "-"
 

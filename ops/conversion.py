@@ -7,7 +7,7 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
-from ..core import dtypes, evaluation
+from ..core import dtypes, evaluation, memory
 from ..core.array import Array, from_host, from_mlx
 from ..core.devices import DeviceLike
 from ..core.dtypes import DType, DTypeLike, as_dtype
@@ -17,6 +17,8 @@ from ..core.family import Family, view_op
 from ..core.promotion import PYTHON_SCALARS
 from ..core.scope import current_scope
 from ..core.shapes import MAX_NDIM, as_shape
+from ..core.storage import Storage
+from ..core.transfer import import_host
 
 _SEQUENCES = frozenset((list, tuple, range))
 
@@ -104,6 +106,9 @@ class Conversion(Family):
             if self._device._fit(x.dtype) is not x.dtype:
                 return x._backend.astype(x, dtype)._alias(xp)
             return xp.astype(x, dtype)
+        is_traced = x._storage.tracers or current_scope().trace
+        if x.device._is_cuda != self._device._is_cuda and copy is not False and not is_traced:
+            return xp._from_numpy(x._host(), dtype)
         # Memory is unified, yet an array that has moved to another device is its own, as elsewhere.
         if copy or (copy is None and x.device is not self._device):
             return x._copy(xp)
@@ -128,11 +133,15 @@ class Conversion(Family):
         dtype = dtype or self._device._fit(as_dtype(values.dtype))
         with np.errstate(all="ignore"):
             converted = np.asarray(values, dtype._numpy)
-        if dtype is dtypes.complex128:
+        # CUDA's allocator is slow to give the CPU memory, so NumPy keeps what the CPU computes.
+        if dtype is dtypes.complex128 or (dtype._wide and self._device._is_cuda):
             return from_host(self._xp, converted.copy())
-        x = from_host(self._xp, converted, dtype)
-        x._storage.to_mlx()  # The one copy, after which the user's buffer is theirs again.
-        return x
+        if dtype is dtypes.bfloat16:
+            return from_host(self._xp, converted, dtype)
+        memory.require_within_limit(converted.nbytes)
+        # The one copy, after which the user's buffer is theirs again.
+        storage = Storage(import_host(converted, self._device))
+        return Array(self._xp, storage, dtype, converted.shape)
 
     def _from_python(self, obj: Any, dtype: DType | None) -> Array:
         xp = self._xp

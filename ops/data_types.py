@@ -15,10 +15,11 @@ from ..core.devices import DeviceLike
 from ..core.dtypes import DType, DTypeLike, as_dtype
 from ..core.errors import INPUT_ERRORS, blame
 from ..core.family import Family, op
+from ..core.fusion import fused
 from ..core.promotion import PYTHON_SCALARS, promote
 from ..core.routes import Need, host, native
 from ..core.routing import Op
-from ..core.storage import HostArray
+from ..core.transfer import HostArray
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,12 @@ def _complex_numpy(real: HostArray, imag: HostArray) -> HostArray:
 
 
 class DataTypes(Family):
-    _astype = Op("astype", native(_astype_mlx), host(lambda x, dtype: x.astype(dtype._numpy)))
+    _astype = Op(
+        "astype",
+        *fused("astype", lambda x, dtype: dtype),
+        native(_astype_mlx),
+        host(lambda x, dtype: x.astype(dtype._numpy)),
+    )
 
     #: Complex numbers from two parts of one shape. `a + 1j * b` would turn infinities into NaN.
     _complex = Op(

@@ -1,7 +1,7 @@
 """Elementwise functions.
 
-Each row tries our GPU kernel of its name where one takes the dtype, then the routes that it lists,
-and then NumPy. Operands are promoted to the dtype in which NumPy would compute.
+On a GPU each row first tries to join a fused chain, and then our kernel of its name. After those
+come the routes that it lists, and NumPy. Operands are promoted to the dtype that NumPy computes in.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ import numpy as np
 from ..core import dtypes
 from ..core.array import Array, Operand
 from ..core.family import Family, op, view_op
+from ..core.fusion import fused
 from ..core.routes import (
     ON_CPU,
     REAL,
@@ -202,6 +203,7 @@ class Elementwise(Family):
 
     _round = Op(
         "round",
+        *fused("round"),
         *own_kernel("round"),
         native(mx.round, _FLOAT),
         composite(_round_parts, _COMPLEX, slow_on_cpu()),

@@ -8,16 +8,27 @@ from typing import TYPE_CHECKING, Any
 import mlx.core as mx
 import numpy as np
 
-from ..core import dtypes
+from ..core import dtypes, views
 from ..core.array import Array, from_host
 from ..core.evaluation import lock
 from ..core.family import Family, op, view_op
 from ..core.promotion import PYTHON_SCALARS
-from ..core.routes import ON_CPU, Guard, Need, composite, host, kernel, native, slow_on_cpu
-from ..core.routing import Op
+from ..core.routes import (
+    ON_CPU,
+    UNTRACED,
+    Guard,
+    Need,
+    composite,
+    host,
+    kernel,
+    native,
+    slow_on_cpu,
+)
+from ..core.routing import Op, TupleOp
+from ..core.scope import current_scope
 from ..core.shapes import Shape, as_axis, broadcast, replaced
-from ..core.storage import HostArray
-from ..kernels import compaction, indexing
+from ..core.transfer import HostArray
+from ..kernels import compaction, gather, indexing
 from .keys import ArrayIndex, Selection, require_in_range, select
 
 if TYPE_CHECKING:
@@ -30,6 +41,15 @@ _NOT_ON_HOST = Guard(
     advisory=True,
 )
 _NOT_COMPLEX128 = Need("MLX has no complex128", lambda s: s.dtype is not dtypes.complex128)
+
+
+def _suits_gather_kernel(x: Array, indices: Array, *, axis: int) -> bool:
+    """The kernel would copy a strided `x` whole, and has no rules for a transform."""
+    is_dense = all(type(step) is views.Reshape for step in x._recipe)
+    sizes = (x.size, math.prod(replaced(x.shape, axis, indices.size)))
+    return (
+        is_dense and 0 < min(sizes) <= max(sizes) <= gather.MAX_SIZE and not current_scope().trace
+    )
 
 
 def _is_one_mask(indices: tuple[Array, ...]) -> bool:
@@ -97,6 +117,11 @@ def _scatter_rows_mlx(x: mx.array, rows: mx.array, values: mx.array, *, stream: 
 class Indexing(Family):
     _take = Op(
         "take",
+        kernel(
+            lambda target, x, indices, axis: gather.take(target, x, indices, axis)[0],
+            UNTRACED,
+            Guard("the array is strided or too large", _suits_gather_kernel),
+        ),
         native(mx.take, _NOT_ON_HOST, slow_on_cpu(4096)),
         host(lambda x, indices, axis: x[(*[slice(None)] * axis, indices)]),
     )
@@ -107,7 +132,26 @@ class Indexing(Family):
         if axis is None:
             x, axis = x.ravel(), 0
         axis = as_axis(axis, x.ndim)
-        return self._take_unchecked(x, self._in_range("take", indices, axis, x.shape[axis]), axis)
+        return self._take_checked("take", x, ArrayIndex(indices, axis, axis))
+
+    #: What `take` gives, and the bits of an index that was out of range, or else 0.
+    _take_and_check = TupleOp("take_and_check", kernel(gather.take))
+
+    def _take_checked(self, name: str, x: Array, index: ArrayIndex) -> Array:
+        indices, axis = index.array, index.view_axis
+        length = x.shape[axis]
+        on_gpu = indices.dtype.kind in "iu" and not (x.dtype._wide or self._can_check_now(indices))
+        if not (on_gpu and _suits_gather_kernel(x, indices, axis=axis)):
+            return self._take_unchecked(x, self._in_range(name, indices, index.axis, length), axis)
+
+        signedness, named_axis = indices.dtype.kind, index.axis
+
+        def verify(bits: HostArray) -> None:
+            require_in_range(int(bits.view(f"{signedness}8")), named_axis, length)
+
+        result, stray = self._take_and_check(x, indices, axis=axis)
+        self._check_later(name, result, stray, verify)
+        return result
 
     _take_along_axis = Op(
         "take_along_axis", native(mx.take_along_axis, slow_on_cpu(4096)), host(np.take_along_axis)
@@ -145,10 +189,10 @@ class Indexing(Family):
             return from_host(self._xp, np.array(view._host()), x.dtype)
         if not selection.indices:
             return view._alias(self._xp) if view is x else view
+        first, *others = selection.indices
+        if not (others or first.is_mask) and selection.place == first.view_axis:
+            return self._take_checked("getitem", view, first)
         indices = self._checked("getitem", selection)
-        first = selection.indices[0]
-        if len(indices) == 1 and not first.is_mask and selection.place == first.view_axis:
-            return self._take_unchecked(view, indices[0], first.view_axis)
         result: Array = self._gather(self._indexed_axes_first(selection), *indices)
         if not selection.place:
             return result
@@ -260,9 +304,8 @@ class Indexing(Family):
             raise IndexError(f"every index is out of range for axis {axis} of size 0")
         lowest, highest = xp.min(indices), xp.max(indices)
         safe = wrapped()
-        self._check_later(
-            name, safe, xp.stack([lowest, highest]), verify, harmless=valid is not None
-        )
+        worst = xp.where(highest >= length, highest, lowest)
+        self._check_later(name, safe, worst, verify, harmless=valid is not None)
         if valid is not None:
             valid.append((lowest >= -length) & (highest < length))
         return safe

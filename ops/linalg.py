@@ -19,12 +19,13 @@ from ..core.dtypes import DTypeLike
 from ..core.errors import AxisError
 from ..core.family import Extension, op, view_op
 from ..core.promotion import floating
-from ..core.routes import host
+from ..core.routes import ON_GPU, UNTRACED, Guard, composite, host
 from ..core.routing import Op, TupleOp
 from ..core.scope import DIFFERENTIATED
 from ..core.shapes import Axes, as_axes, as_axis, broadcast, require_choice
-from ..core.storage import HostArray
+from ..core.transfer import HostArray
 from ..core.views import Diagonal
+from . import tall_svd
 from .linear_algebra import require_matrices
 
 
@@ -66,6 +67,13 @@ def of_finite(function: Callable[..., Any]) -> Callable[..., Any]:
         return function(x, *others, **options)
 
     return run
+
+
+def _tall_svd(xp: Any, x: Array, *, full_matrices: bool) -> tuple[Array, ...]:
+    if factors := tall_svd.svd(xp, x):
+        return factors
+    stacked = xp.linalg.svd(x[None], full_matrices=False)  # A stack takes LAPACK's route.
+    return tuple(one[0] for one in stacked)
 
 
 class Linalg(Extension):
@@ -160,7 +168,11 @@ class Linalg(Extension):
         require_choice("mode", mode, "reduced", "complete")
         return QR(*self._qr(self._matrices(x, square=False), mode=mode))
 
-    _svd = _lapack_factors("svd", of_finite(np.linalg.svd))
+    _svd = TupleOp(
+        "linalg.svd",
+        composite(_tall_svd, ON_GPU, UNTRACED, Guard("the matrix is not tall", tall_svd.is_tall)),
+        host(of_finite(np.linalg.svd)),
+    )
 
     @op
     def svd(self, x: Array, /, *, full_matrices: bool = True) -> SVD:

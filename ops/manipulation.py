@@ -28,7 +28,7 @@ from ..core.shapes import (
     replaced,
     require_broadcast_to,
 )
-from ..core.storage import HostArray
+from ..core.transfer import HostArray
 from ..kernels import search
 
 

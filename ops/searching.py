@@ -11,6 +11,7 @@ import numpy as np
 from ..core import dtypes
 from ..core.array import Array, Operand
 from ..core.family import Family, op
+from ..core.fusion import fused
 from ..core.routes import REAL, Guard, composite, host, kernel, native, slow_on_cpu
 from ..core.routing import Op
 from ..core.scope import ABSTRACT
@@ -158,7 +159,7 @@ class Searching(Family):
                 return self._xp.asarray(0 if x2 < 0 else x1.size)
         return self._searchsorted(*self._promoted(x1, x2), side=side)
 
-    _where = Op("where", native(mx.where), host(np.where))
+    _where = Op("where", *fused("where"), native(mx.where), host(np.where))
 
     @overload
     def where(self, condition: Array, /) -> tuple[Array, ...]: ...

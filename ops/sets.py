@@ -12,7 +12,7 @@ from ..core.family import Family, op
 from ..core.promotion import promote
 from ..core.routes import composite, host, kernel, slow_on_cpu
 from ..core.routing import Op, TupleOp, detached
-from ..core.storage import HostArray
+from ..core.transfer import HostArray
 from ..kernels import compaction, search
 
 if TYPE_CHECKING:

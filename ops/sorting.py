@@ -13,7 +13,7 @@ from ..core.family import Family, op
 from ..core.routes import host, kernel, kinds, native, slow_on_cpu
 from ..core.routing import Op
 from ..core.shapes import as_axis
-from ..core.storage import HostArray
+from ..core.transfer import HostArray
 from ..kernels import sort
 
 _NUMBERS = kinds("iuf")

@@ -18,11 +18,12 @@ import numpy as np
 from ..core import dtypes
 from ..core.array import Array, Operand
 from ..core.family import Extension, Method, op
+from ..core.fusion import fused
 from ..core.promotion import promote
 from ..core.routes import Guard, Route, composite, host, kinds, slow_on_cpu
 from ..core.routing import Op, detached
 from ..core.shapes import Axes, as_axes, broadcast
-from ..core.storage import HostArray
+from ..core.transfer import HostArray
 from . import special_formulas as formulas
 from .ufuncs import Binary, own_kernel
 
@@ -69,7 +70,7 @@ def _formula(formula: Callable[..., Array]) -> Route:
 
 def _routed(name: str, formula: Callable[..., Array]) -> Op:
     by_scipy = host(partial(_by_scipy, name), _WITH_SCIPY)
-    return Op(f"special.{name}", *own_kernel(name), _formula(formula), by_scipy)
+    return Op(f"special.{name}", *fused(name), *own_kernel(name), _formula(formula), by_scipy)
 
 
 def _unary(name: str, doc: str, formula: Callable[..., Array]) -> Callable[[Any, Operand], Array]:

@@ -17,7 +17,7 @@ from ..core.array import Array
 from ..core.dtypes import DType
 from ..core.routing import Op
 from ..core.shapes import broadcast
-from ..core.storage import HostArray
+from ..core.transfer import HostArray
 
 if TYPE_CHECKING:
     from .._backend import MLXBackend

@@ -14,8 +14,19 @@ from ..core import dtypes, views
 from ..core.array import Array, Operand
 from ..core.dtypes import DType, DTypeLike
 from ..core.family import Family, op
+from ..core.fusion import fused_reduction, is_plain
 from ..core.promotion import floating, summed
-from ..core.routes import REAL, Guard, Route, composite, host, kernel, kinds, native, slow_on_cpu
+from ..core.routes import (
+    REAL,
+    Guard,
+    Route,
+    composite,
+    host,
+    kernel,
+    kinds,
+    native,
+    slow_on_cpu,
+)
 from ..core.routing import Op
 from ..core.shapes import MAX_LENGTH, Axes, along, as_axes, as_axis, replaced
 from ..kernels import scan
@@ -30,6 +41,16 @@ _SHORT_IN_FLOAT64 = Guard(
     "NumPy is faster than a sum in blocks",
     lambda x, **options: x.size <= _BLOCK,
     applies=lambda situation: situation.dtypes[-1] is dtypes.float64 and not situation.tracers,
+    advisory=True,
+)
+
+_NOT_ONE_PLAIN_TOTAL = Guard(
+    "MLX is as fast over all of a stored array",
+    lambda x, axis, keepdims, dtype=None: (
+        not (
+            is_plain(x) and len(axis) == x.ndim and x.dtype is (dtype or x.dtype) is dtypes.float32
+        )
+    ),
     advisory=True,
 )
 
@@ -90,6 +111,13 @@ def _product_by_doubling(xp: MLXBackend, x: Array, *, axis: int, dtype: DType) -
     return result
 
 
+def _deviations_in_two_passes(
+    xp: MLXBackend, x: Array, *, axis: tuple[int, ...], keepdims: bool
+) -> Array:
+    deviations = x - xp.mean(x, axis=axis, keepdims=True)
+    return xp.sum(xp._squared_magnitude(deviations), axis=axis, keepdims=keepdims)
+
+
 def _scan(name: str, own: Callable[..., mx.array], numpy: Any, *routes: Route) -> Op:
     return Op(
         name,
@@ -102,6 +130,7 @@ def _scan(name: str, own: Callable[..., mx.array], numpy: Any, *routes: Route) -
 class Statistical(Family):
     _sum = Op(
         "sum",
+        fused_reduction("Sum", _NOT_ONE_PLAIN_TOTAL),
         native(_accumulating_mlx(mx.sum), _SLOW, _SHORT_IN_FLOAT64),
         host(_accumulating_numpy(np.sum)),
     )
@@ -148,8 +177,18 @@ class Statistical(Family):
             x = self._cast(x, result)
         return routed(x, axis=as_axes(axis, x.ndim), dtype=result, keepdims=bool(keepdims))
 
-    _max = Op("max", native(mx.max, REAL, _SLOW), host(np.max))
-    _min = Op("min", native(mx.min, REAL, _SLOW), host(np.min))
+    _max = Op(
+        "max",
+        fused_reduction("Max", _NOT_ONE_PLAIN_TOTAL),
+        native(mx.max, REAL, _SLOW),
+        host(np.max),
+    )
+    _min = Op(
+        "min",
+        fused_reduction("Min", _NOT_ONE_PLAIN_TOTAL),
+        native(mx.min, REAL, _SLOW),
+        host(np.min),
+    )
 
     @op
     def max(self, x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
@@ -179,6 +218,11 @@ class Statistical(Family):
             return self._xp._complex(total.real / count, total.imag / count)
         return self._cast(total / count, dtype)
 
+    #: The sum of the squared deviations from the mean.
+    _squared_deviations = Op(
+        "squared_deviations", fused_reduction("Spread"), composite(_deviations_in_two_passes)
+    )
+
     @op
     def var(
         self,
@@ -190,11 +234,9 @@ class Statistical(Family):
         keepdims: bool = False,
     ) -> Array:
         """The variance: the sum of squared deviations, divided by N - `correction`."""
-        xp = self._xp
         axes, dtype = as_axes(axis, x.ndim), self._device._fit(floating(x.dtype))
         x = self._cast(x, dtypes.accumulator(dtype))
-        deviations = x - xp.mean(x, axis=axes, keepdims=True)
-        total = xp.sum(self._squared_magnitude(deviations), axis=axes, keepdims=keepdims)
+        total = self._squared_deviations(x, axis=axes, keepdims=bool(keepdims))
         freedom = _count(x, axes) - float(correction)
         return self._cast(total / (freedom if freedom > 0 else math.nan), dtypes.real_part(dtype))
 
@@ -277,8 +319,8 @@ class Statistical(Family):
         first = self._xp.full(replaced(x.shape, axis, 1), initial, dtype=x.dtype)
         return self._xp.concat([first, result], axis=axis)
 
-    _all = Op("all", native(mx.all, _SLOW), host(np.all))
-    _any = Op("any", native(mx.any, _SLOW), host(np.any))
+    _all = Op("all", fused_reduction("Min"), native(mx.all, _SLOW), host(np.all))
+    _any = Op("any", fused_reduction("Max"), native(mx.any, _SLOW), host(np.any))
 
     @op
     def all(self, x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:

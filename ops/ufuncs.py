@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import mlx.core as mx
 import numpy as np
 
-from ..core import dtypes
+from ..core import dtypes, express
 from ..core.array import Array, Operand
 from ..core.dtypes import DType
 from ..core.family import Family, Method, op
-from ..core.promotion import loop_dtype
+from ..core.fusion import fused
+from ..core.promotion import PYTHON_SCALARS, loop_dtype
 from ..core.routes import Need, Route, host, kernel, kinds, native
 from ..core.routing import Op
 from ..core.shapes import broadcast
@@ -21,7 +22,7 @@ from .complex_functions import complex_on_cpu
 
 Unary: TypeAlias = Callable[[Any, Array], Array]
 Binary: TypeAlias = Callable[[Any, Operand, Operand], Array]
-#: Sees the operands before promotion, and may return the result.
+#: Sees the operands before promotion, and may return the result if one of them is an integer.
 Shortcut: TypeAlias = Callable[[Any, Op, Any, Any], "Array | None"]
 
 
@@ -52,16 +53,19 @@ def unary(
     numpy: Callable[..., Any] | None = None,
     constant: bool = False,
 ) -> Unary:
-    """A function of one array. It tries our kernel, then `routes`, then NumPy."""
+    """A function of one array. It tries our kernels, then `routes`, then NumPy."""
     ufunc = getattr(np, name)
     last = host(numpy or ufunc)
-    routed = Op(name, *own_kernel(name), *routes, *complex_on_cpu(name), last, constant=constant)
+    routed = _routed(name, *routes, *complex_on_cpu(name), last, constant=constant)
 
     def method(self: Family, x: Array, /) -> Array:
         x = self._cast(x, _working_dtype(self, name, ufunc, x._dtype))
         return routed.run(self._xp, x)
 
-    return op(_named(method, name, doc))
+    def is_direct(family: Family, x: Array) -> bool:
+        return _working_dtype(family, name, ufunc, x._dtype) is x._dtype
+
+    return cast(Unary, express.unary(op(_named(method, name, doc)), routed, is_direct))
 
 
 def binary(
@@ -73,10 +77,10 @@ def binary(
     constant: bool = False,
     shortcut: Shortcut | None = None,
 ) -> Binary:
-    """A function of two arrays or scalars. It tries our kernel, then `routes`, then NumPy."""
+    """A function of two arrays or scalars. It tries our kernels, then `routes`, then NumPy."""
     ufunc = getattr(np, name)
     last = host(numpy or ufunc, *numpy_needs)
-    routed = Op(name, *own_kernel(name), *routes, *complex_on_cpu(name), last, constant=constant)
+    routed = _routed(name, *routes, *complex_on_cpu(name), last, constant=constant)
     # What promotion comes to, by device and by the operands' dtype names or Python types.
     working_dtypes: dict[tuple[Any, ...], DType] = {}
 
@@ -102,7 +106,26 @@ def binary(
             broadcast(a._shape, b._shape)
         return routed.run(self._xp, a, b)
 
-    return op(_named(method, name, doc))
+    def is_direct(family: Family, *operands: Any) -> bool:
+        arrays = [x for x in operands if type(x) not in PYTHON_SCALARS]
+        if any(type(x) is not Array for x in arrays):
+            return False
+        if shortcut and (int in map(type, operands) or arrays[0]._dtype.kind in "iu"):
+            return False
+        dtype = _working_dtype(family, name, ufunc, family._common_dtype(operands))
+        return all(x._dtype is dtype for x in arrays)
+
+    return cast(Binary, express.binary(op(_named(method, name, doc)), routed, is_direct))
+
+
+def _routed(name: str, *routes: Route, constant: bool) -> Op:
+    """Every function that is constant to differentiation is a test, and gives booleans."""
+
+    def result(*operands: Array) -> DType:
+        dtype = operands[0]._dtype
+        return dtypes.bool if constant else dtypes.real_part(dtype) if name == "abs" else dtype
+
+    return Op(name, *fused(name, result), *own_kernel(name), *routes, constant=constant)
 
 
 def _working_dtype(family: Family, name: str, ufunc: np.ufunc, dtype: DType) -> DType:

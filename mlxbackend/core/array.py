@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import mlx.core as mx
 import numpy as np
 
-from . import dtypes, exchange
+from . import dtypes, exchange, memory
 from .devices import CPU, Device, DeviceLike
 from .dtypes import FROM_MLX, FROM_NUMPY, DType
 from .handle import Handle
@@ -18,7 +18,8 @@ from .methods import NumpyMethods
 from .promotion import is_same_kind_cast
 from .scope import ABSTRACT, DIFFERENTIATED
 from .shapes import Shape
-from .storage import HostArray, Storage
+from .storage import Storage
+from .transfer import HostArray, import_host
 
 if TYPE_CHECKING:
     from .._backend import MLXBackend
@@ -254,7 +255,7 @@ def from_mlx(backend: MLXBackend, data: mx.array, sources: Sequence[Storage] = (
     storage = Storage(data, sources)
     if storage.tracers and dtype.kind not in "fc":
         storage.tracers &= ~DIFFERENTIATED
-    storage.add_work(data.nbytes, CPU if dtype._wide else backend._device)
+    storage.add_result(CPU if dtype._wide else backend._device)
     return Array(backend, storage, dtype, data.shape)
 
 
@@ -264,9 +265,8 @@ def from_host(backend: MLXBackend, values: HostArray, dtype: DType | None = None
     if values.dtype != dtype._numpy:
         with np.errstate(all="ignore"):
             values = values.astype(dtype._numpy)
-    storage = Storage(values)
     if dtype is dtypes.bfloat16:
-        return from_mlx(
-            backend, storage.to_mlx().astype(mx.bfloat16, stream=backend._device._stream)
-        )
-    return Array(backend, storage, dtype, values.shape)
+        wide = import_host(values, backend._device)
+        return from_mlx(backend, wide.astype(mx.bfloat16, stream=backend._device._stream))
+    memory.count_host(values)
+    return Array(backend, Storage(values), dtype, values.shape)

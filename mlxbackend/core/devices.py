@@ -54,6 +54,10 @@ class Device:
         return mx.Device(mx.gpu if self.kind == "gpu" else mx.cpu, self.index)
 
     @cached_property
+    def _is_cuda(self) -> bool:
+        return self.kind == "gpu" and mx.cuda.is_available()
+
+    @cached_property
     def _stream(self) -> mx.Stream:
         return shared_stream("gpu" if self.kind == "gpu" else "cpu", self.index)
 

@@ -46,6 +46,12 @@ def synchronize(stream: mx.Stream) -> None:
     _submit(mx.synchronize, stream)
 
 
+def synchronize_all() -> None:
+    with lock:
+        for stream in _streams.values():
+            synchronize(stream)
+
+
 def host_view(computed: Any) -> np.ndarray[Any, Any]:
     """NumPy's read-only view of an MLX array. Unlike `np.asarray`'s, it keeps the buffer alive."""
     view = np.from_dlpack(computed)

@@ -10,7 +10,7 @@ from .devices import CPU
 from .evaluation import evaluate
 from .handle import Handle
 from .scope import current_scope
-from .storage import HostArray, import_host
+from .transfer import HostArray, import_host
 
 #: Exports are in memory that the host can read, on every device.
 DLPACK_CPU = (1, 0)
@@ -35,7 +35,9 @@ def to_numpy(x: Handle, dtype: Any, copy: bool | None) -> HostArray:
         is_traced = bool(x._storage.tracers or current_scope().trace)
         copy = converts or is_traced or x._backend._device._is_gpu
     if copy:
-        return np.array(x._read("__array__"), dtype)
+        values = x._read("__array__")
+        is_fresh = x._backend._device._is_cuda and values.flags.owndata and not x._on_host
+        return np.array(values, dtype, copy=None if is_fresh and values.flags.writeable else True)
     if converts:
         raise ValueError(f"__array__: cannot give {x._dtype} to NumPy as {dtype} without a copy")
     return x._lend()

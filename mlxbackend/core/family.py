@@ -7,11 +7,7 @@ from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-import mlx.core as mx
-import numpy as np
-
-from . import dtypes
-from .array import Array, from_host
+from .array import Array
 from .checks import Check, Verifier
 from .devices import Device
 from .dtypes import DType, DTypeLike, as_dtype
@@ -21,7 +17,7 @@ from .promotion import PYTHON_SCALARS, promote
 from .routes import Kind
 from .routing import OPS
 from .scope import ABSTRACT, current_scope
-from .storage import Storage
+from .storage import constant
 
 if TYPE_CHECKING:
     from .._backend import MLXBackend
@@ -73,10 +69,7 @@ class Family:
     def _in_dtype(self, operand: Any, dtype: DType) -> Array:
         if type(operand) is Array:
             return self._cast(operand, dtype)
-        if type(operand) is float and (dtype is dtypes.float32 or dtype is dtypes.float64):
-            return Array(self._xp, Storage(mx.array(operand, dtype._mlx)), dtype, ())
-        with np.errstate(all="ignore"):
-            return from_host(self._xp, np.array(operand, dtype._numpy), dtype)
+        return Array(self._xp, constant(operand, dtype), dtype, ())
 
     def _promoted(self, *values: Any) -> list[Array]:
         """Arrays and scalars, as arrays of their common dtype."""

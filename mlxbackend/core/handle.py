@@ -16,7 +16,8 @@ from .evaluation import evaluate, lock, synchronize
 from .memory import LARGE_BYTES
 from .scope import current_scope
 from .shapes import Shape
-from .storage import Data, HostArray, Loan, Storage, export_host, import_host
+from .storage import Constant, Data, Loan, Storage
+from .transfer import HostArray, duplicate, export_host, import_host
 from .views import Recipe, Step
 
 if TYPE_CHECKING:
@@ -59,38 +60,41 @@ class Handle:
         """The values, for MLX."""
         storage = self._storage
         data = storage.data
-        if not self._recipe:
-            return data if isinstance(data, mx.array) else storage.to_mlx()
-        self._require_room()
         device = self._backend._device
+        if not self._recipe:
+            return data if type(data) is mx.array else storage.to_mlx(device)
+        self._require_room()
         if isinstance(data, np.ndarray):
             part = views.view(self._recipe, data)
             if self._is_host_bound or (part.size < data.size and not device._is_gpu):
-                return import_host(part)
-            data = storage.to_mlx()
+                return import_host(part, device)
+        if not isinstance(data, mx.array):
+            data = storage.to_mlx(device)
         storage.was_cut = True
         return views.read(self._recipe, data, device._stream_for(self._dtype))
 
     def _host(self) -> HostArray:
         """The values, for NumPy to read. bfloat16 comes as float32."""
         storage = self._storage
+        if type(storage) is Constant:
+            return views.view(self._recipe, storage.host)
         if storage.tracers:
             storage.require_readable()
         self._note_use()
         data = storage.data
         if isinstance(data, np.ndarray) and not storage.checks:
             return views.view(self._recipe, data)
+        device = self._backend._device
+        on_gpu = device.kind == "gpu" and not self._dtype._wide
         with lock:  # Another thread's write could make the data lazy again.
-            if storage.weight or storage.checks:
+            # A GPU's export evaluates the data along with work of its own.
+            if storage.checks or (storage.weight and not on_gpu):
                 storage.finish()
-            data = storage.data
+            data = storage.unfused()
             if isinstance(data, mx.array):
-                device = self._backend._device
-                if self._recipe and (device.kind == "gpu" or self._dtype is dtypes.bfloat16):
-                    # Here an export moves or converts a whole buffer, so cut the view out first.
-                    part = mx.contiguous(self._mlx(), stream=device._stream_for(self._dtype))
-                    evaluate(part)
-                    return export_host(part, device)
+                if self._recipe and (on_gpu or self._dtype is dtypes.bfloat16):
+                    # Here an export copies or converts a whole buffer, so cut the view out first.
+                    return export_host(self._mlx(), device)
                 data = export_host(data, device)
         return views.view(self._recipe, data)
 
@@ -127,15 +131,18 @@ class Handle:
         device = self._backend._device
         self._note_use()
         data: Data = self._storage.data
-        if isinstance(data, np.ndarray) and (self._recipe or self._storage.lent):
-            data = views.view(self._recipe, data).copy()
+        is_limited = memory.limit is not None  # A later write must not be the one that allocates.
+        if isinstance(data, np.ndarray) and (self._recipe or self._storage.lent or is_limited):
+            memory.count_host(data := views.view(self._recipe, data).copy())
+        elif is_limited:
+            data = duplicate(self._mlx(), device._stream_for(self._dtype))
         elif self._recipe:
             data = self._mlx()
             if any(type(step) is views.Slice for step in self._recipe):  # Let the rest go.
                 data = mx.contiguous(data, stream=device._stream_for(self._dtype))
         storage = Storage(data, (self._storage,))
-        if self._recipe and isinstance(data, mx.array):
-            storage.add_work(data.nbytes, CPU if self._dtype._wide else device)
+        if isinstance(data, mx.array) and (self._recipe or is_limited):
+            storage.add_result(CPU if self._dtype._wide else device)
         return type(self)(backend or self._backend, storage, self._dtype, self._shape)
 
     def _assign(self, value: Handle) -> None:
@@ -160,7 +167,7 @@ class Handle:
                     new = mx.contiguous(new, stream=stream)
                     evaluate(new)
                     synchronize(stream)
-                data = views.write(self._recipe, storage.to_mlx(), new, stream)
+                data = views.write(self._recipe, storage.to_mlx(device), new, stream)
                 storage.become(Storage(data, (storage, value._storage)))
                 del data, new  # A second handle would stop MLX from updating in place.
                 storage.add_work(value._nbytes, CPU if self._dtype._wide else device)

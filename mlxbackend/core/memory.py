@@ -1,13 +1,18 @@
 """How much memory there is, so that an allocation fails as MemoryError and not as a crash."""
 
+import gc
 import os
 import resource
+import weakref
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import mlx.core as mx
+import numpy as np
 
 from .devices import CPU, Device
+from .evaluation import synchronize_all
 
 #: Allocations from this size on are compared with the room that is left.
 LARGE_BYTES = 64 << 20
@@ -15,6 +20,37 @@ LARGE_BYTES = 64 << 20
 _PAGE = os.sysconf("SC_PAGE_SIZE")
 #: What the host may still allocate before `charge` asks the system again.
 _credit = 0
+#: The user's cap on `used_bytes`.
+limit: int | None = None
+#: The size of each NumPy buffer that our arrays hold, by its id. Those under a page are left out.
+_host_buffers: dict[int, int] = {}
+
+
+def used_bytes() -> int:
+    """What computed arrays take, in MLX's memory and in NumPy's."""
+    return mx.get_active_memory() + sum(list(_host_buffers.values()))
+
+
+def count_host(values: np.ndarray[Any, Any]) -> None:
+    """Count a NumPy array that we allocated, for as long as its buffer lives."""
+    owner = values.base if isinstance(values.base, np.ndarray) else values
+    if owner.nbytes >= _PAGE and owner.flags.owndata and id(owner) not in _host_buffers:
+        require_within_limit(owner.nbytes)
+        _host_buffers[id(owner)] = owner.nbytes
+        weakref.finalize(owner, _host_buffers.pop, id(owner)).atexit = False
+
+
+def require_within_limit(nbytes: int) -> None:
+    """Raise MemoryError if `nbytes` more would pass the user's limit."""
+    if limit is None or used_bytes() + nbytes <= limit:
+        return
+    gc.collect()
+    synchronize_all()  # MLX frees an op's operands some time after the op.
+    if (used := used_bytes()) + nbytes > limit:
+        raise MemoryError(
+            f"unable to allocate {format_bytes(nbytes)}: {format_bytes(used)} are in use,"
+            f" and the memory limit is {format_bytes(limit)}"
+        )
 
 
 @cache
@@ -35,7 +71,11 @@ def free_bytes(device: Device) -> int | None:
 
 def require_room(nbytes: int, device: Device) -> None:
     """Raise MemoryError unless `nbytes` more fit on `device`."""
-    _require(nbytes, _room(device), device)
+    room = _room(device)
+    if nbytes > room and device.kind == "gpu":
+        synchronize_all()  # Queued work holds memory that it is about to free.
+        room = _room(device)
+    _require(nbytes, room, device)
 
 
 def charge(nbytes: int) -> None:
@@ -66,11 +106,15 @@ def format_bytes(count: int) -> str:
     return f"{count / 1024**power:.1f} {'KMGTPE'[power - 1]}iB" if power else f"{count} bytes"
 
 
+@cache
+def _largest_buffer(device: Device) -> int:
+    return int(mx.device_info(device._mlx).get("max_buffer_length", total_bytes(device)))
+
+
 def _room(device: Device) -> int:
     if device.kind == "gpu":
         # CUDA's pool keeps freed memory, so the driver's free figure is too low to refuse by.
-        room = total_bytes(device) - mx.get_active_memory()
-        return min(room, int(mx.device_info(device._mlx).get("max_buffer_length", room)))
+        return min(total_bytes(device) - mx.get_active_memory(), _largest_buffer(device))
     free = free_bytes(CPU)
     room = total_bytes(CPU) if free is None else free + mx.get_cache_memory()
     cap = resource.getrlimit(resource.RLIMIT_AS)[0]

@@ -49,6 +49,8 @@ class Guard(NamedTuple):
     advisory: bool = False
     #: No call passes it, which the table of routes can then show.
     always_fails: bool = False
+    #: Outside traces, the operands' shapes decide it, so its outcome may be remembered.
+    by_shape: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,9 +105,10 @@ def slow_on_cpu(size: int = 0, *, linux_only: bool = False) -> Guard:
         return on_platform and not situation.on_gpu and not situation.tracers
 
     reason = "NumPy is faster on the CPU" + " at this size" * bool(size)
-    return Guard(reason, is_small, applies, advisory=True, always_fails=not size)
+    return Guard(reason, is_small, applies, advisory=True, always_fails=not size, by_shape=True)
 
 
 REAL = kinds("biuf", "it is not right for complex numbers")
 ON_CPU = Need("it is for the CPU", lambda situation: not situation.on_gpu)
+UNTRACED = Need("it is for ops outside transforms", lambda situation: not situation.tracers)
 ON_GPU = Need("it is for a GPU", lambda situation: situation.on_gpu)

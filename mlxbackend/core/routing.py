@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import warnings
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from types import MethodType
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
@@ -13,16 +13,17 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 import mlx.core as mx
 import numpy as np
 
-from ..kernels.target import Dialect, Target
-from . import dtypes
+from . import dtypes, pacing
 from .array import Array, from_host, from_mlx
 from .devices import CPU, Device
 from .dtypes import DType
 from .errors import FallbackError, FallbackWarning, TraceError
-from .evaluation import evaluate, lock
+from .evaluation import lock
 from .observers import Decision, observe
 from .routes import Guard, Kind, Need, Route, Situation
 from .scope import ABSTRACT, DIFFERENTIATED, PLAIN, Scope, changed_scope, current_scope
+from .storage import Constant
+from .targets import kernel_target
 
 if TYPE_CHECKING:
     from .._backend import MLXBackend
@@ -35,6 +36,35 @@ Result = TypeVar("Result")
 #: A fallback of this many elements costs enough to warn about.
 _WARNING_SIZE = 1 << 20
 _warned_of_fallback = False
+
+
+def _is_in_mlx(*operands: Array, **options: Any) -> bool:
+    """MLX would have to copy NumPy's arrays, and a later read of a scalar would wait for it."""
+    on_host = [x for x in operands if x._on_host]
+    if not on_host:
+        return True
+    if any(x._shape for x in on_host):
+        return False
+    return bool(options) or not all(x._on_host or type(x._storage) is Constant for x in operands)
+
+
+#: These two come with every native route that NumPy can stand in for.
+IN_MLX = Guard(
+    "an operand is in NumPy's memory",
+    _is_in_mlx,
+    applies=lambda situation: not (situation.on_gpu or situation.tracers),
+    advisory=True,
+)
+_ONE_SIDE = Guard(
+    "NumPy moves values between a GPU and the CPU faster",
+    lambda *operands, **options: False,
+    applies=lambda s: (
+        s.device._is_gpu and not (s.on_gpu or s.tracers) and len({d._wide for d in s.dtypes}) > 1
+    ),
+    advisory=True,
+    always_fails=True,
+    by_shape=True,
+)
 
 
 class Choice(NamedTuple):
@@ -64,6 +94,8 @@ class Routed(Generic[Result]):
         #: The shape of the result depends on the values.
         self.data_dependent = data_dependent
         self._plans: dict[tuple[Any, ...], tuple[Choice, ...]] = {}
+        #: What express.py remembers of small calls.
+        self.lanes: dict[tuple[Any, ...], Any] = {}
         OPS[name] = self
 
     def __get__(self, owner: Any, owner_type: type) -> Callable[..., Result]:
@@ -71,7 +103,23 @@ class Routed(Generic[Result]):
 
     def set_routes(self, routes: tuple[Route, ...]) -> None:
         self.routes = routes
+        self.forget_choices()
+
+    def forget_choices(self) -> None:
         self._plans = {}
+        self.lanes.clear()
+
+    def only_mlx_op(
+        self, device: Device, operands: tuple[Array, ...]
+    ) -> tuple[Callable[..., mx.array], mx.Stream] | None:
+        """The function and the stream that take MLX's arrays of these dtypes and shapes, if any."""
+        for choice in self._plan(device, operands, {}, 0):
+            guards = [guard for guard in choice.guards if guard is not IN_MLX]
+            if not all(guard.by_shape for guard in guards):
+                break
+            if all(guard.holds(*operands) for guard in guards):
+                return (choice.route.run, device._stream) if choice.kind == "native" else None
+        return None
 
     def run(self, xp: MLXBackend, *operands: Array, **options: Any) -> Result:
         scope = current_scope()
@@ -88,10 +136,14 @@ class Routed(Generic[Result]):
         for on_gpu in (True, False) if device._is_gpu else (False,):
             situation = Situation(device, on_gpu, call_dtypes, tracers)
             falls_back = device._is_gpu and not on_gpu
+            hosts = [route for route in self.routes if route.kind == "host"]
+            has_host = any(_refusal(route, situation) is None for route in hosts)
             for route in self.routes:
                 if (on_gpu and route.kind == "host") or (falls_back and route.kind == "kernel"):
                     continue
                 guards = [rule for rule in route.conditions if isinstance(rule, Guard)]
+                if route.kind == "native" and has_host:
+                    guards += [IN_MLX, _ONE_SIDE]
                 yield Choice(
                     route,
                     "cpu" if falls_back and route.kind == "native" else route.kind,
@@ -199,16 +251,6 @@ def detached(x: Array) -> Array:
     return result
 
 
-def kernel_target(device: Device) -> Target:
-    return current_scope().target or _own_target(device)
-
-
-@cache
-def _own_target(device: Device) -> Target:
-    dialect: Dialect = "cuda" if device.kind == "gpu" and mx.cuda.is_available() else "metal"
-    return Target(dialect, device._stream, simulated=device.kind == "sim", evaluate=evaluate)
-
-
 def _dtypes_of(operands: tuple[Array, ...], options: dict[str, Any]) -> tuple[DType, ...]:
     found = tuple(operand._dtype for operand in operands)
     return (*found, options["dtype"]) if "dtype" in options else found
@@ -266,8 +308,16 @@ def _execute(
     else:
         result = run(*arrays, **options, stream=(CPU if kind == "cpu" else xp._device)._stream)
     if type(result) is mx.array:
-        return from_mlx(xp, result, sources)
+        wrapped = from_mlx(xp, result, sources)
+        is_small_on_gpu = xp._device._is_gpu and result.nbytes < pacing.EAGER_BYTES
+        if is_small_on_gpu and kind != "cpu" and _any_is_large(arrays):  # As with a sum.
+            wrapped._storage.run_ahead(xp._device)
+        return wrapped
     return tuple(from_mlx(xp, one, sources) for one in result)
+
+
+def _any_is_large(arrays: list[mx.array]) -> bool:
+    return max([array.nbytes for array in arrays], default=0) >= pacing.EAGER_BYTES
 
 
 def _execute_on_host(

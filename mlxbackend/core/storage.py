@@ -4,25 +4,28 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeAlias
 
 import mlx.core as mx
 import numpy as np
 
-from . import checks, memory
+from ..kernels.operands import Number
+from . import checks, dtypes, memory, pacing
 from .checks import Check
 from .devices import CPU, Device
-from .dtypes import FROM_NUMPY
+from .dtypes import DType
 from .errors import TraceError
-from .evaluation import evaluate, host_view, lock, start, synchronize
+from .evaluation import evaluate, lock
 from .memory import LARGE_BYTES
 from .scope import ABSTRACT, DIFFERENTIATED, Trace, current_scope
-from .shapes import as_shape
+from .terms import Term
+from .transfer import HostArray, export_host, import_host
 
-HostArray: TypeAlias = np.ndarray[Any, Any]
-Data: TypeAlias = mx.array | HostArray
+Data: TypeAlias = mx.array | HostArray | Term
 
+#: A result up to this size adds only its op to the weight.
+SMALL_BYTES = 0xFFFF
 #: Lazy work is started when its weight passes this: one for each op in the longest chain, and one
 #: for each `_unit` of bytes that the chain will allocate.
 MAX_WEIGHT = 1000
@@ -31,7 +34,7 @@ MAX_CHECKS = 64
 
 
 class Storage:
-    """An MLX array, or a NumPy array that a host route made and MLX has not needed yet.
+    """An MLX array, a term that waits to be fused, or a NumPy array that MLX has not needed yet.
 
     complex128 is always in NumPy. A write replaces an MLX array and never alters it, so lazy
     results that were built on the old one keep their meaning.
@@ -62,19 +65,38 @@ class Storage:
         self.tracers: int = tracers
         self.checks: tuple[Check, ...] = pending
 
+    def add_result(self, device: Device) -> None:
+        """Count the lazy op that makes the data, which allocates all of it."""
+        if memory.limit is None:
+            self.add_work(self.data.nbytes, device)
+        else:
+            self.weight += 1
+            memory.require_room_if_large(self.data.nbytes, device)
+            self.compute_within_limit()
+
     def add_work(self, nbytes: int, device: Device) -> None:
         """Count one more lazy op behind the data, and keep the graph within bounds."""
         self.weight += 1
-        if nbytes > 0xFFFF:
+        if nbytes > SMALL_BYTES:
             self.weight += nbytes // _unit(device)
-            if nbytes > LARGE_BYTES and (self.weight > MAX_WEIGHT or device.kind != "gpu"):
+            if nbytes > LARGE_BYTES:
                 memory.require_room(nbytes, device)
-        if self.weight > MAX_WEIGHT and not self.tracers & current_scope().tracers:
-            if device.kind == "gpu" and self.trace is None:
-                start(self.data)
-                self.weight = 1
-            else:
+        if self.weight > MAX_WEIGHT or (nbytes >= pacing.EAGER_BYTES and device.kind == "gpu"):
+            self.run_ahead(device)
+            if self.weight > MAX_WEIGHT and not self.tracers & current_scope().tracers:
                 self.compute()
+
+    def run_ahead(self, device: Device) -> None:
+        """Let a GPU start on the data, which frees the graph behind it."""
+        data = self.data
+        if not self.tracers and isinstance(data, mx.array) and pacing.run_ahead(data, device):
+            self.weight = 1
+
+    def compute_within_limit(self) -> None:
+        """Under a memory limit nothing is lazy, so that the op that would pass it is refused."""
+        memory.require_within_limit(self.data.nbytes)
+        if not self.tracers:
+            self.compute()
 
     def defer(self, check: Check) -> None:
         if trace := current_scope().trace:
@@ -86,9 +108,9 @@ class Storage:
 
     def compute(self) -> None:
         with lock:
-            if self.weight and isinstance(self.data, mx.array):
+            if self.weight and isinstance(data := self.unfused(), mx.array):
                 memory.charge(min(self.weight, MAX_WEIGHT) * _unit(CPU))
-                evaluate(self.data)
+                evaluate(data)
             self.weight = 0
 
     def finish(self) -> None:
@@ -125,10 +147,19 @@ class Storage:
                 " array; write to a copy and return it"
             )
 
-    def to_mlx(self) -> mx.array:
+    def unfused(self) -> mx.array | HostArray:
+        """The data, after the launch of its chain if it was a term."""
+        with lock:
+            if isinstance(self.data, Term):
+                self.data = self.data.force()
+            return self.data
+
+    def to_mlx(self, device: Device) -> mx.array:
         """The data in MLX, where it stays from now on unless it is lent."""
         with lock:
-            data = import_host(self.data) if isinstance(self.data, np.ndarray) else self.data
+            data = self.unfused()
+            if isinstance(data, np.ndarray):
+                data = import_host(data, device)
             if not self.lent:
                 self.data = data
             return data
@@ -137,12 +168,15 @@ class Storage:
         """The data in a C-ordered NumPy buffer that nothing else sees. Hold the lock."""
         self.version += 1
         self.was_cut = False
-        if isinstance(self.data, mx.array):
+        if not isinstance(self.data, np.ndarray):
             self.finish()
-            self.data = export_host(self.data, device).copy()
+            self.data = export_host(self.to_mlx(device), device).copy()
         # Two references: this object's and the argument's. Each NumPy view of it adds one.
         elif not self.lent and (sys.getrefcount(self.data) > 2 or not _is_private(self.data)):
             self.data = self.data.copy()
+        else:
+            return self.data
+        memory.count_host(self.data)
         return self.data
 
     def become(self, other: Storage) -> None:
@@ -167,29 +201,41 @@ class Loan:
         self._storage.lent -= 1
 
 
-def import_host(values: HostArray) -> mx.array:
-    """Copy NumPy's values into MLX, which would narrow float64 if it were not given the dtype."""
-    dtype = FROM_NUMPY[values.dtype]
-    if dtype._mlx is None:
-        raise TypeError(f"MLX has no {dtype}; cast the array to complex64 first")
-    if values.nbytes > LARGE_BYTES:
-        as_shape(values.shape)
-    memory.charge(values.nbytes)
-    # MLX refuses a negative stride even on an axis of length one, which NumPy calls contiguous.
-    if not (values.flags.forc and values.flags.aligned) or min(values.strides, default=0) < 0:
-        values = values.copy()
-    return mx.array(values, dtype=dtype._mlx)
+class Constant(Storage):
+    """A Python scalar as an operand, in the form that each route takes. Nothing writes to one."""
+
+    __slots__ = ("_dtype", "_number", "host")
+
+    def __init__(self, value: Any, dtype: DType) -> None:
+        with np.errstate(all="ignore"):
+            self.host: HostArray = np.array(value, dtype._numpy)
+        data: Data = self.host
+        if dtype is dtypes.bfloat16:
+            data = mx.array(self.host.item(), mx.bfloat16)
+            self.host = np.array(data.item(), dtype._numpy)
+        elif dtype._mlx:
+            data = import_host(self.host)
+        super().__init__(data)
+        self.trace = None
+        self.host.flags.writeable = False
+        self._dtype = dtype
+        self._number: Number | None = None
+
+    @property
+    def number(self) -> Number:
+        self._number = self._number or Number.of(self.host, self._dtype._mlx)
+        return self._number
 
 
-def export_host(data: mx.array, device: Device) -> HostArray:
-    """A read-only NumPy view of computed data, or for bfloat16 of a float32 copy."""
-    if data.dtype == mx.bfloat16:
-        data = data.astype(mx.float32, stream=device._stream)
-        evaluate(data)
-    if device.kind == "gpu":
-        # CUDA moves a buffer when the host asks for it, from under any kernel that is reading it.
-        synchronize(device._stream)
-    return host_view(data)
+def constant(value: Any, dtype: DType) -> Constant:
+    # Zeros of two signs are equal, so their text tells them apart.
+    is_ambiguous = not value or type(value) is complex
+    return _constant(value, dtype.name, is_ambiguous and repr(value))
+
+
+@lru_cache(maxsize=512, typed=True)
+def _constant(value: Any, dtype: str, spelling: str | bool) -> Constant:
+    return Constant(value, getattr(dtypes, dtype))
 
 
 def _is_private(values: HostArray) -> bool:

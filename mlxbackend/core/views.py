@@ -12,10 +12,11 @@ from typing import Any, NamedTuple, TypeAlias
 import mlx.core as mx
 import numpy as np
 
+from ..kernels.operands import row_strides
 from . import memory
 from .devices import Device
 from .shapes import Shape, replaced
-from .storage import HostArray
+from .transfer import HostArray
 
 
 class Slice(NamedTuple):
@@ -54,8 +55,10 @@ class Slice(NamedTuple):
             value = mx.where(written, value, Slice(spans).read(parent, stream), stream=stream)
         if value.shape == parent.shape:
             return value
-        starts = mx.array([span.start for span in spans])
-        return mx.slice_update(parent, value, starts, range(parent.ndim), stream=stream)
+        # CUDA takes a start or two from the host quickly, and more through a page fault.
+        axes = [axis for axis, span in enumerate(spans) if span.start] or [0]
+        starts = mx.array([spans[axis].start for axis in axes])
+        return mx.slice_update(parent, value, starts, axes, stream=stream)
 
 
 class Reshape(NamedTuple):
@@ -167,7 +170,37 @@ def write(recipe: Recipe, base: mx.array, value: mx.array, stream: mx.Stream) ->
 
 
 def is_writable(recipe: Recipe) -> bool:
-    return not any(type(step) in (Broadcast, Diagonal) for step in recipe)
+    return {Broadcast, Diagonal}.isdisjoint(map(type, recipe))
+
+
+def layout(recipe: Recipe, shape: Shape) -> tuple[Shape, int] | None:
+    """The strides and the offset of a view of a C-ordered array, where they are simple to find."""
+    strides, offset = row_strides(shape), 0
+    for step in recipe:
+        if type(step) is Slice:
+            pairs = list(zip(step.positions, strides, strict=True))
+            offset += sum([kept.start * stride for kept, stride in pairs])
+            shape = tuple(map(len, step.positions))
+            strides = tuple([kept.step * stride * (len(kept) > 1) for kept, stride in pairs])
+        elif type(step) is Transpose:
+            shape = tuple([shape[axis] for axis in step.axes])
+            strides = tuple([strides[axis] for axis in step.axes])
+        elif type(step) is Broadcast:
+            own = [stride * (length > 1) for length, stride in zip(shape, strides, strict=True)]
+            shape, strides = step.shape, (0,) * (len(step.shape) - len(shape)) + tuple(own)
+        elif type(step) is Reshape:
+            long = [axis for axis, length in enumerate(shape) if length > 1]
+            if [shape[axis] for axis in long] == [length for length in step.shape if length > 1]:
+                steps = iter([strides[axis] for axis in long])
+                strides = tuple([next(steps) if length > 1 else 0 for length in step.shape])
+            elif all(strides[axis] == row_strides(shape)[axis] for axis in long):
+                strides = row_strides(step.shape)
+            else:
+                return None
+            shape = step.shape
+        else:
+            return None
+    return strides, offset
 
 
 def can_reshape(recipe: Recipe, base_shape: Shape, shape: Shape) -> bool:

@@ -12,9 +12,9 @@ from ..core.array import Array, Operand, from_mlx
 from ..core.dtypes import DTypeLike, as_dtype
 from ..core.errors import TraceError
 from ..core.memory import require_room
-from ..core.routing import kernel_target
 from ..core.scope import DIFFERENTIATED
 from ..core.shapes import ShapeLike, as_shape
+from ..core.targets import kernel_target
 from ..kernels import elementwise, kernel
 from ..kernels.target import Dialect
 from ..transforms.rules import Vjp, with_vjp

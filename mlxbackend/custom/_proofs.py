@@ -6,8 +6,8 @@ from typing import Any
 
 from ..core.array import Array
 from ..core.devices import Device, DeviceLike, as_device, gpu_count
-from ..core.routing import kernel_target
 from ..core.scope import changed_scope
+from ..core.targets import kernel_target
 from ..kernels import proof
 from ..kernels.target import Target
 

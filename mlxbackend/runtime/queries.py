@@ -1,5 +1,6 @@
 """Facts about a device and its memory. One that a device cannot report is None."""
 
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -36,14 +37,15 @@ class MemoryInfo:
     active: int
     cached: int
     peak: int
-    limit: int
+    #: What `set_memory_limit` chose.
+    limit: int | None
     free: int | None
     total: int
 
 
 def device_kind(device: Device) -> DeviceKind:
     if device.kind == "gpu":
-        return "cuda" if mx.cuda.is_available() else "metal"
+        return "cuda" if device._is_cuda else "metal"
     return "cpu" if device.kind == "cpu" else "simulator"
 
 
@@ -72,13 +74,23 @@ class Queries(Family):
             device_kind(device), mx.device_info(device._mlx), memory.total_bytes(device)
         )
 
+    def set_memory_limit(self, limit: int | None, /) -> int | None:
+        """Cap the bytes that this process's arrays take, or lift the cap. Returns the old one.
+
+        An op whose result would pass it raises MemoryError. Ops are not lazy under a limit.
+        """
+        if limit is not None and (limit := operator.index(limit)) < 0:
+            raise ValueError(f"set_memory_limit: the limit must not be negative, got {limit}")
+        previous, memory.limit = memory.limit, limit
+        return previous
+
     def memory_info(self) -> MemoryInfo:
         """How memory is used now. Lazy arrays take none until they are computed."""
         return MemoryInfo(
-            active=mx.get_active_memory(),
+            active=(active := memory.used_bytes()),
             cached=mx.get_cache_memory(),
-            peak=mx.get_peak_memory(),
-            limit=mx.get_memory_limit(),
+            peak=max(mx.get_peak_memory(), active),
+            limit=memory.limit,
             free=memory.free_bytes(self._device),
             total=memory.total_bytes(self._device),
         )

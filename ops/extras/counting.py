@@ -16,7 +16,7 @@ from ...core.promotion import floating, promote
 from ...core.routes import ON_CPU, composite, host, kernel, native, slow_on_cpu
 from ...core.routing import Op
 from ...core.shapes import as_shape
-from ...core.storage import HostArray
+from ...core.transfer import HostArray
 from ...kernels import histogram
 from .common import check
 

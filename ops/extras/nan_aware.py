@@ -10,7 +10,7 @@ from ...core.array import Array
 from ...core.dtypes import DType, DTypeLike
 from ...core.family import Family, op
 from ...core.shapes import Axes
-from ...core.storage import HostArray
+from ...core.transfer import HostArray
 from .common import check, refuse_out
 
 

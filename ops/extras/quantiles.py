@@ -15,7 +15,7 @@ from ...core.family import Family, op
 from ...core.promotion import floating, promote
 from ...core.scope import ABSTRACT
 from ...core.shapes import Axes, as_axes, reduced, require_choice
-from ...core.storage import HostArray
+from ...core.transfer import HostArray
 from .common import refuse_out
 
 Levels: TypeAlias = float | Sequence[float] | Array

@@ -152,3 +152,26 @@ def test_bad_input_is_refused(xp, name, shapes, options, mentions):
 def test_halves_and_fractional_powers_are_refused(xp):
     assert_refused(xp, "linalg.inv", [np.eye(2, dtype="f2")], {}, "float16")
     assert_refused(xp, "linalg.matrix_power", [np.eye(2), 0.5], {}, "float")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "on_gpu"),
+    [
+        (lambda x: x * np.logspace(-3, 3, 16, dtype="f4"), True),
+        (lambda x: x + 3, True),
+        (lambda x: x + 3000, False),
+        (lambda x: x[:, [0, *range(15)]], False),
+        (lambda x: x * 1e-30, False),
+        (lambda x: x * 1e30, False),
+    ],
+)
+def test_a_tall_svd_stays_on_the_gpu_where_that_is_accurate(gpu_xp, spoil, on_gpu):
+    values = spoil(np.random.default_rng(0).normal(size=(2**14, 16)).astype("f4"))
+    with gpu_xp.profile() as profile:
+        factors = gpu_xp.linalg.svd(gpu_xp.asarray(values), full_matrices=False)
+    assert on_gpu == all(row.route != "host" for row in profile.rows)
+    u, s, vh = (np.asarray(one, np.float64) for one in factors)
+    expected = np.linalg.svdvals(values.astype(np.float64))
+    np.testing.assert_allclose(s, expected, rtol=2e-5, atol=1e-9 * expected[0])
+    np.testing.assert_allclose(u * s @ vh, values, atol=1e-5 * np.abs(values).max())
+    np.testing.assert_allclose(u.T @ u, np.eye(16), atol=2e-5)

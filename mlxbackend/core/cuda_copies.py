@@ -1,0 +1,61 @@
+"""Copies between the host and a CUDA GPU, through the driver.
+
+MLX uses managed memory for both ways. Its page faults cost a quarter of a millisecond for the
+smallest array, and a large one moves at about 1 GB/s. MLX tells no address, so a kernel does.
+"""
+
+import ctypes
+from functools import cache
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+
+from ..kernels import nvrtc
+from ..kernels.kernel import Kernel
+from .devices import Device
+from .evaluation import evaluate, lock
+from .targets import own_target
+
+_ONE_THREAD: dict[str, Any] = {"grid": (1, 1, 1), "threadgroup": (1, 1, 1)}
+
+
+def upload(values: np.ndarray[Any, Any], dtype: mx.Dtype, device: Device) -> mx.array:
+    """C-ordered `values`, in the GPU's own memory."""
+    data, address = _locator((), ("x", "address")).launch(
+        own_target(device),
+        [],
+        output_shapes=[values.shape, ()],
+        output_dtypes=[dtype, mx.uint64],
+        **_ONE_THREAD,
+    )
+    with lock:
+        evaluate(address)
+        _call("cuMemcpyHtoD_v2", int(address), values.ctypes.data, values.nbytes)
+        _call("cuStreamSynchronize", 0)  # The copy returns once the driver has staged the values.
+    return data
+
+
+def download(data: mx.array, dtype: np.dtype[Any], device: Device) -> np.ndarray[Any, Any]:
+    """A new NumPy array with the values of `data`."""
+    dense = mx.contiguous(data, stream=device._stream)
+    (address,) = _locator(("x",), ("address",)).launch(
+        own_target(device), [dense], output_shapes=[()], output_dtypes=[mx.uint64], **_ONE_THREAD
+    )
+    values = np.empty(data.shape, dtype)
+    with lock:
+        evaluate(address)
+        _call("cuMemcpyDtoH_v2", values.ctypes.data, int(address), values.nbytes)
+    return values
+
+
+@cache
+def _locator(inputs: tuple[str, ...], outputs: tuple[str, ...]) -> Kernel:
+    source = "address[0] = reinterpret_cast<uint64_t>(x);"
+    return Kernel("locate", inputs, outputs, {"cuda": source}, standalone=True)
+
+
+def _call(function: str, *arguments: int) -> None:
+    """The evaluation before each call has made the GPU's context current on this thread."""
+    if status := getattr(nvrtc.library(), function)(*map(ctypes.c_uint64, arguments)):
+        raise RuntimeError(f"CUDA's {function} failed with error {status}")

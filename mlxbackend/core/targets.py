@@ -1,0 +1,19 @@
+"""Where our kernels run for each device."""
+
+from functools import cache
+
+from ..kernels.target import Dialect, Target
+from .devices import Device
+from .evaluation import evaluate
+from .scope import current_scope
+
+
+def kernel_target(device: Device) -> Target:
+    scope = current_scope()
+    return scope.target or own_target(device, traced=bool(scope.tracers))
+
+
+@cache
+def own_target(device: Device, *, traced: bool = False) -> Target:
+    dialect: Dialect = "cuda" if device._is_cuda else "metal"
+    return Target(dialect, device._stream, device.kind == "sim", evaluate, traced)

@@ -1,0 +1,125 @@
+"""Elementwise ops that wait to be computed together, in one kernel."""
+
+from __future__ import annotations
+
+import math
+from typing import TypeAlias
+
+import mlx.core as mx
+
+from ..kernels import chain, elementwise
+from ..kernels.dialects import type_name
+from ..kernels.formula import Formula
+from ..kernels.operands import Number, Operand, Strided
+from . import memory, pacing
+from .devices import Device
+from .dtypes import DType
+from .evaluation import lock
+from .shapes import Shape
+from .targets import own_target
+
+Argument: TypeAlias = "Term | Operand"
+
+#: Longer chains build slowly and run out of registers. Metal binds at most 31 buffers.
+MAX_STEPS, MAX_ARRAYS = 48, 12
+
+
+class Term:
+    """One op, whose arguments are earlier terms, numbers, and views of MLX's arrays.
+
+    Those arrays never change, so a later write to an operand cannot reach a term.
+    """
+
+    __slots__ = (
+        "arguments",
+        "arrays",
+        "device",
+        "dtype",
+        "expression",
+        "inlined_in",
+        "shape",
+        "steps",
+        "value",
+    )
+
+    def __init__(
+        self, device: Device, expression: str, arguments: list[Argument], dtype: DType, shape: Shape
+    ) -> None:
+        self.device, self.expression, self.arguments = device, expression, arguments
+        self.dtype, self.shape = dtype, shape
+        self.value: mx.array | None = None
+        #: Stands for the last kernel that computed this term on the way, and did not keep it.
+        self.inlined_in: object = None
+        self._count()
+        while self.steps > MAX_STEPS or self.arrays > MAX_ARRAYS:
+            max(self._waiting(), key=lambda term: term.steps + 4 * term.arrays).force()
+            self._count()
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+    def force(self) -> mx.array:
+        """The values, which are kept from now on."""
+        with lock:
+            if self.value is None:
+                formula, operands = self.flatten()
+                target = own_target(self.device)
+                if target.simulated:  # It computes the operands and the result at once, and copies.
+                    memory.charge(4 * self.nbytes)
+                value = elementwise.compute(target, formula, self.shape, operands, self.dtype._mlx)
+                pacing.run_ahead(value, self.device)
+                self.value, self.arguments = value, []
+            return self.value
+
+    def flatten(self) -> tuple[Formula, list[Operand]]:
+        """The chain that ends here, for one kernel. Hold the lock."""
+        kernel, earlier_kernel = object(), self.inlined_in
+        steps: list[chain.Step] = []
+        operands: list[Operand] = []
+        places: dict[object, int] = {}
+
+        def place(argument: Argument) -> int:
+            if isinstance(argument, Term):
+                if argument in places:
+                    return places[argument]
+                # A term that a second chain needs is kept, or a loop would redo all its turns.
+                if argument.value is None and argument.inlined_in in (None, earlier_kernel):
+                    return inline(argument)
+                argument = Strided.whole(argument.force())
+            # Equal numbers stay apart, so that their values never decide the build.
+            key = len(operands) if isinstance(argument, Number) else _identity(argument)
+            if key not in places:
+                places[key] = ~len(operands)
+                operands.append(argument)
+            return places[key]
+
+        def inline(term: Term) -> int:
+            arguments = tuple(map(place, term.arguments))
+            term.inlined_in, places[term] = kernel, len(steps)
+            steps.append(chain.Step(term.expression, type_name(term.dtype._mlx), arguments))
+            return len(steps) - 1
+
+        inline(self)
+        return chain.formula(tuple(steps), len(operands)), operands
+
+    def _waiting(self) -> set[Term]:
+        return {one for one in self.arguments if isinstance(one, Term) and one.value is None}
+
+    def _count(self) -> None:
+        """Upper bounds: what two arguments share counts twice."""
+        waiting = self._waiting()
+        self.steps: int = 1
+        self.arrays: int = sum(
+            [
+                not isinstance(one, Number) and not (isinstance(one, Term) and one in waiting)
+                for one in self.arguments
+            ]
+        )
+        for term in waiting:
+            self.steps += term.steps
+            self.arrays += term.arrays
+
+
+def _identity(view: Strided) -> object:
+    return id(view.base), view[1:]
