@@ -107,18 +107,20 @@ def order_code(dtype: mx.Dtype, *, descending: bool = False) -> int:
 
 def parameter(target: Target, value: int, dtype: mx.Dtype = mx.uint32) -> mx.array:
     """A 1-d input that starts with `value`, for a number that no input's shape tells a kernel."""
-    return _parameter(target.stream, value, dtype)
+    return _parameter(target, value, dtype)
 
 
 def placeholder(target: Target, dtype: mx.Dtype) -> mx.array:
     """A 1-d input for a launch that does not read it."""
-    return _parameter(target.stream, 0, dtype)
+    return _parameter(target, 0, dtype)
 
 
 @lru_cache(maxsize=256)
-def _parameter(stream: mx.Stream, value: int, dtype: mx.Dtype) -> mx.array:
+def _parameter(target: Target, value: int, dtype: mx.Dtype) -> mx.array:
     # On CUDA, mx.array(value) would live in managed memory, whose pages fault to and fro.
-    return mx.arange(value, value + MIN_INPUT_SIZE, dtype=dtype, stream=stream)
+    values = mx.arange(value, value + MIN_INPUT_SIZE, dtype=dtype, stream=target.stream)
+    target.evaluate(values)  # Or each replay would compute it again.
+    return values
 
 
 def divide_up(a: int, b: int) -> int:

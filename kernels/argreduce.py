@@ -14,6 +14,7 @@ from ._cooperative import (
     row_layout,
 )
 from ._rules import call_with_rules, vmap_along
+from .replay import replayed
 from .target import Target
 
 _INPUTS, _OUTPUTS = ["x", "origins", "code"], ["merits", "positions"]
@@ -43,6 +44,7 @@ def argmin(target: Target, x: mx.array, axis: int) -> mx.array:
     )
 
 
+@replayed
 def _first_best(target: Target, x: mx.array, axis: int, code: int) -> mx.array:
     shape = (*x.shape[:axis], *x.shape[axis + 1 :])
     if x.size == 0:

@@ -23,6 +23,7 @@ from ._cooperative import (
 )
 from ._rules import call_with_rules
 from .indexing import scatter_rows
+from .replay import replayed
 from .target import Target
 
 _COUNT = cooperative_kernel("compaction_count", ["mask"], ["counts"])
@@ -36,7 +37,6 @@ class _Selection(NamedTuple):
     """A flat mask whose set elements have been counted, by chunk and in all."""
 
     mask: mx.array
-    layout: Layout
     counts: mx.array
     size: int
 
@@ -63,6 +63,7 @@ def run_starts(target: Target, sorted_x: mx.array) -> tuple[mx.array, mx.array]:
     return _values(target, selection, sorted_x), _positions(target, selection)
 
 
+@replayed
 def _heads(target: Target, x: mx.array) -> mx.array:
     if x.size == 0:
         return mx.zeros((0,), mx.bool_, stream=target.stream)
@@ -79,13 +80,22 @@ def _heads(target: Target, x: mx.array) -> mx.array:
     )[0]
 
 
-def _count(target: Target, mask: mx.array) -> _Selection:
-    stream = target.stream
+def _layout(mask: mx.array) -> Layout:
     steps = divide_up(mask.size, GROUP_SIZE * PACK_BYTES)
-    layout = group_layout(1, min(max(steps // 2, MIN_INPUT_SIZE), FULL_GRID))
+    return group_layout(1, min(max(steps // 2, MIN_INPUT_SIZE), FULL_GRID))
+
+
+def _count(target: Target, mask: mx.array) -> _Selection:
     if mask.size == 0:
-        return _Selection(mask, layout, mx.zeros((0,), mx.uint32, stream=stream), 0)
-    flags = as_bits(target, mx.stop_gradient(mask, stream=stream), (mask.size,))
+        return _Selection(mask, mx.zeros((0,), mx.uint32, stream=target.stream), 0)
+    flags, counts, total = _count_chunks(target, mx.stop_gradient(mask, stream=target.stream))
+    target.evaluate(total)
+    return _Selection(flags, counts, int(total))
+
+
+@replayed
+def _count_chunks(target: Target, mask: mx.array) -> tuple[mx.array, mx.array, mx.array]:
+    flags, layout = as_bits(target, mask, (mask.size,)), _layout(mask)
     (counts,) = _COUNT.launch(
         target,
         [flags],
@@ -94,9 +104,7 @@ def _count(target: Target, mask: mx.array) -> _Selection:
         grid=layout.grid,
         threadgroup=layout.threadgroup,
     )
-    total = mx.sum(counts, stream=stream)
-    target.evaluate(total)
-    return _Selection(flags, layout, counts, int(total))
+    return flags, counts, mx.sum(counts, stream=target.stream)
 
 
 def _write(target: Target, selection: _Selection, x: mx.array | None) -> mx.array:
@@ -105,14 +113,14 @@ def _write(target: Target, selection: _Selection, x: mx.array | None) -> mx.arra
     if selection.size == 0:
         return mx.zeros((0,), dtype, stream=target.stream)
     source = selection.mask if x is None else as_bits(target, x, x.shape)
-    stored = dtype if x is None else source.dtype
+    stored, layout = dtype if x is None else source.dtype, _layout(selection.mask)
     (out,) = _WRITE.launch(
         target,
         [selection.mask, selection.counts, source],
         output_shapes=[(selection.size,)],
         output_dtypes=[stored],
-        grid=selection.layout.grid,
-        threadgroup=selection.layout.threadgroup,
+        grid=layout.grid,
+        threadgroup=layout.threadgroup,
         template={"Out": stored, "VALUES": x is not None},
     )
     return mx.view(out, dtype, stream=target.stream)

@@ -12,6 +12,7 @@ from .formula import Formula
 from .kernel import Kernel
 from .math_dialects import SPELLINGS
 from .operands import Access, Number, Operand, Shape, Strided, bind, snippets
+from .replay import replayed
 from .sources import read_source
 from .target import Target
 
@@ -105,6 +106,7 @@ class ElementwiseKernel:
         return mx.concatenate(parts, axis, stream=stream)
 
 
+@replayed
 def compute(
     target: Target, formula: Formula, shape: Shape, operands: Sequence[Operand], dtype: mx.Dtype
 ) -> mx.array:

@@ -13,6 +13,7 @@ from ._cooperative import (
     unsigned,
 )
 from ._cooperative import MAX_SIZE as MAX_SIZE
+from .replay import replayed
 from .target import Target
 
 _GATHER = cooperative_kernel("gather", ["x", "indices"], ["out", "strays"], "quotient.h")
@@ -20,6 +21,7 @@ _GATHER = cooperative_kernel("gather", ["x", "indices"], ["out", "strays"], "quo
 _ELEMENTS_PER_THREAD = 8
 
 
+@replayed
 def take(target: Target, x: mx.array, indices: mx.array, axis: int) -> tuple[mx.array, mx.array]:
     """`x` at `indices` along an axis, and the bits of an index that is out of range, or 0.
 

@@ -15,6 +15,7 @@ from .formula import Formula
 from .kernel import Kernel
 from .math_dialects import SPELLINGS
 from .operands import Access, Operand, Shape, Strided, bind, snippets
+from .replay import replayed
 from .sources import read_source
 from .target import Target
 
@@ -32,6 +33,7 @@ class _Plan(NamedTuple):
     span: int
 
 
+@replayed
 def reduce(
     target: Target,
     reducer: Reducer,

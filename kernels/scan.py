@@ -14,6 +14,7 @@ from ._cooperative import (
     widened,
 )
 from ._rules import call_with_rules, vmap_along
+from .replay import replayed
 from .target import Target
 
 _ROWS = cooperative_kernel("scan_rows", ["x", "totals"], ["out"], "scan_ops.h")
@@ -48,6 +49,7 @@ def cumulative_prod(target: Target, x: mx.array, axis: int) -> mx.array:
     )
 
 
+@replayed
 def _scan(target: Target, x: mx.array, axis: int, *, product: bool) -> mx.array:
     if x.size == 0:
         return mx.zeros(x.shape, x.dtype, stream=target.stream)

@@ -17,6 +17,7 @@ from ._cooperative import (
     parameter,
 )
 from ._rules import batch_first, call_with_rules
+from .replay import replayed
 from .scan import cumulative_sum
 from .sort import sort
 from .target import Target
@@ -77,6 +78,7 @@ def _search(target: Target, sorted_x: mx.array, values: mx.array, question: _Que
     )
 
 
+@replayed
 def _launch(target: Target, sorted_x: mx.array, values: mx.array, question: _Question) -> mx.array:
     dtype = mx.bool_ if question == "member" else mx.int64
     if sorted_x.size == 0 or values.size == 0:

@@ -22,6 +22,7 @@ from ._cooperative import (
     widened,
 )
 from ._rules import call_with_rules, vmap_along
+from .replay import replayed
 from .scan import scan_lines
 from .target import Target
 
@@ -74,6 +75,7 @@ def argsort(target: Target, x: mx.array, axis: int, descending: bool) -> mx.arra
     )
 
 
+@replayed
 def _sort(target: Target, x: mx.array, axis: int, descending: bool, *, positions: bool) -> mx.array:
     dtype = mx.int64 if positions else x.dtype
     if x.size == 0:

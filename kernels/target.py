@@ -14,7 +14,7 @@ Dialect = Literal["metal", "cuda"]
 Order = Literal["forward", "reverse", "shuffled"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Target:
     """All that a launch needs to know about its device."""
 

@@ -42,9 +42,11 @@ def eval(*trees_of_arrays: Any) -> None:
         storage.require_value()
     lazy = [storage.unfused() for storage in storages if storage.weight]
     evidence = [check.evidence for storage in storages for check in storage.checks]
-    evaluation.evaluate(lazy, evidence)  # Together, so that a GPU can overlap them.
+    if lazy or evidence:
+        evaluation.evaluate(lazy, evidence)  # Together, so that a GPU can overlap them.
     for storage in storages:
-        storage.finish()
+        if storage.weight or storage.checks:
+            storage.finish()
 
 
 class MLXBackend(

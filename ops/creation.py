@@ -11,10 +11,10 @@ import numpy as np
 
 from ..core import dtypes, memory
 from ..core.array import Array, Operand
-from ..core.devices import DeviceLike
+from ..core.devices import CPU, DeviceLike
 from ..core.dtypes import DType, DTypeLike
 from ..core.family import Family, op
-from ..core.routes import ON_GPU, composite, host, kinds, native
+from ..core.routes import ON_GPU, SLOW_ON_LINUX, composite, host, kinds, native
 from ..core.routing import Op
 from ..core.shapes import Shape, ShapeLike, as_shape, replaced, require_broadcast_to, require_choice
 
@@ -31,6 +31,13 @@ def _number(value: Any) -> Any:
 
 def _full_mlx(value: mx.array, *, shape: Shape, stream: mx.Stream) -> mx.array:
     return mx.full(shape, value, value.dtype, stream=stream)
+
+
+def _full_numpy(value: Any, *, shape: Shape) -> Any:
+    """The system gives zeroed pages for nothing, and only when they are used."""
+    memory.require_room_if_large(math.prod(shape) * value.itemsize, CPU)
+    is_zero = not value.ndim and not any(value.tobytes())
+    return np.zeros(shape, value.dtype) if is_zero else np.full(shape, value)
 
 
 def _ramp_mlx(*, start: Any, step: Any, count: int, dtype: DType, stream: mx.Stream) -> mx.array:
@@ -75,7 +82,7 @@ def _linspace_numpy(*, dtype: DType, **span: Any) -> Any:
 
 
 class Creation(Family):
-    _full = Op("full", native(_full_mlx), host(lambda value, shape: np.full(shape, value)))
+    _full = Op("full", native(_full_mlx, SLOW_ON_LINUX), host(_full_numpy))
 
     @op
     def full(
@@ -88,7 +95,11 @@ class Creation(Family):
     ) -> Array:
         """An array with `fill_value` in every element."""
         xp = self._xp._on(device)
-        value, shape = xp.asarray(fill_value, dtype=dtype), as_shape(shape)
+        if type(fill_value) is float:
+            value = xp._in_dtype(fill_value, xp._dtype(dtype, xp._device._default("f")))
+        else:
+            value = xp.asarray(fill_value, dtype=dtype)
+        shape = as_shape(shape)
         if value.ndim:
             require_broadcast_to(value.shape, shape)
         return xp._full(value, shape=shape)
@@ -133,14 +144,14 @@ class Creation(Family):
         self, x: Array, /, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
     ) -> Array:
         """`zeros`, with the shape, dtype and device of `x`."""
-        return self._xp.full_like(x, 0, dtype=dtype, device=device)
+        return self._xp.full_like(x, 0.0, dtype=dtype, device=device)
 
     @op
     def ones_like(
         self, x: Array, /, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
     ) -> Array:
         """`ones`, with the shape, dtype and device of `x`."""
-        return self._xp.full_like(x, 1, dtype=dtype, device=device)
+        return self._xp.full_like(x, 1.0, dtype=dtype, device=device)
 
     @op
     def empty_like(

@@ -17,7 +17,7 @@ from ..core.errors import INPUT_ERRORS, blame
 from ..core.family import Family, op
 from ..core.fusion import fused
 from ..core.promotion import PYTHON_SCALARS, promote
-from ..core.routes import Need, host, native
+from ..core.routes import SLOW_ON_LINUX, Need, host, native
 from ..core.routing import Op
 from ..core.transfer import HostArray
 
@@ -73,7 +73,7 @@ class DataTypes(Family):
     _astype = Op(
         "astype",
         *fused("astype", lambda x, dtype: dtype),
-        native(_astype_mlx),
+        native(_astype_mlx, SLOW_ON_LINUX),
         host(lambda x, dtype: x.astype(dtype._numpy)),
     )
 
@@ -105,7 +105,7 @@ class DataTypes(Family):
     def can_cast(self, from_: DTypeLike | Array, to: DTypeLike, /) -> bool:
         """Whether promotion turns `from_` into `to`."""
         source, target = _dtype_of(from_, "can_cast"), _dtype_of(to, "can_cast")
-        return promote((source, target)) is target
+        return source is target or promote((source, target)) is target
 
     def finfo(self, type: DTypeLike | Array, /) -> FloatInfo:
         """The limits of a floating-point dtype, or of the parts of a complex one."""

@@ -20,6 +20,7 @@ from ..core.fusion import fused
 from ..core.routes import (
     ON_CPU,
     REAL,
+    SLOW_ON_LINUX,
     Need,
     Route,
     composite,
@@ -205,7 +206,7 @@ class Elementwise(Family):
         "round",
         *fused("round"),
         *own_kernel("round"),
-        native(mx.round, _FLOAT),
+        native(mx.round, _FLOAT, SLOW_ON_LINUX),
         composite(_round_parts, _COMPLEX, slow_on_cpu()),
         host(np.rint),
     )

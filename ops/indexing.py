@@ -27,7 +27,7 @@ from ..core.routes import (
 from ..core.routing import Op, TupleOp
 from ..core.scope import current_scope
 from ..core.shapes import Shape, as_axis, broadcast, replaced
-from ..core.transfer import HostArray
+from ..core.transfer import HostArray, unprotected
 from ..kernels import compaction, gather, indexing
 from .keys import ArrayIndex, Selection, require_in_range, select
 
@@ -101,6 +101,14 @@ def _scatter(xp: MLXBackend, x: Array, value: Array, *indices: Array) -> None:
         x._assign(updated.reshape(x.shape))
 
 
+def _take_numpy(x: HostArray, indices: HostArray, *, axis: int) -> Any:
+    """`np.take` is the faster for whole rows, but copies an array that is not dense."""
+    if x.ndim > 1 and x.flags.c_contiguous:
+        return np.take(x, unprotected(indices), axis)
+    key: Any = (*[slice(None)] * axis, indices)
+    return x[key]
+
+
 def _scatter_numpy(x: HostArray, value: HostArray, *indices: HostArray) -> None:
     x[indices] = value
 
@@ -123,7 +131,7 @@ class Indexing(Family):
             Guard("the array is strided or too large", _suits_gather_kernel),
         ),
         native(mx.take, _NOT_ON_HOST, slow_on_cpu(4096)),
-        host(lambda x, indices, axis: x[(*[slice(None)] * axis, indices)]),
+        host(_take_numpy),
     )
 
     @op

@@ -16,6 +16,7 @@ from ..core.family import Family, op, view_op
 from ..core.routes import composite, host, kernel, kinds, native, slow_on_cpu
 from ..core.routing import Op
 from ..core.shapes import as_axes, as_axis, broadcast
+from ..core.views import Reshape
 from ..kernels import matmul
 from ..kernels.target import Target
 
@@ -59,14 +60,16 @@ class LinearAlgebra(Family):
         xp = self._xp
         if not x1.ndim or not x2.ndim or x1.shape[-1] != x2.shape[-2:][0]:
             raise ValueError(f"shapes {x1.shape} and {x2.shape} cannot be multiplied")
-        a, b = self._promoted(
-            x1 if x1.ndim > 1 else x1[None, :], x2 if x2.ndim > 1 else x2[:, None]
-        )
-        shape = broadcast(a.shape[:-2], b.shape[:-2]) + x1.shape[-2:-1] + x2.shape[1:][-1:]
+        a, b = (x1, x2) if x1._dtype is x2._dtype else self._promoted(x1, x2)
+        shape = broadcast(a.shape[:-2], b.shape[:-2]) + a.shape[-2:-1] + b.shape[1:][-1:]
         if not a.size or not b.size:
             return xp.zeros(shape, dtype=a.dtype)
+        if a.ndim == 1:
+            a = a._view(Reshape((1, a.size)), (1, a.size))
+        if b.ndim == 1:
+            b = b._view(Reshape((b.size, 1)), (b.size, 1))
         product: Array = self._matmul(a, b)
-        return product if product.shape == shape else xp.reshape(product, shape)
+        return product if product.shape == shape else product._view(Reshape(shape), shape)
 
     @view_op
     def matrix_transpose(self, x: Array, /) -> Array:

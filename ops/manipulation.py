@@ -12,7 +12,7 @@ import numpy as np
 from ..core import dtypes, memory, views
 from ..core.array import Array
 from ..core.family import Family, op, view_op
-from ..core.routes import host, kernel, native
+from ..core.routes import SLOW_ON_LINUX, host, kernel, native
 from ..core.routing import Op
 from ..core.shapes import (
     Axes,
@@ -140,7 +140,10 @@ class Manipulation(Family):
 
     _concat = Op(
         "concat",
-        native(lambda *arrays, axis, stream: mx.concatenate(list(arrays), axis, stream=stream)),
+        native(
+            lambda *arrays, axis, stream: mx.concatenate(list(arrays), axis, stream=stream),
+            SLOW_ON_LINUX,
+        ),
         host(lambda *arrays, axis: np.concatenate(arrays, axis)),
     )
 

@@ -12,10 +12,11 @@ from ..core import dtypes
 from ..core.array import Array, Operand
 from ..core.family import Family, op
 from ..core.fusion import fused
-from ..core.routes import REAL, Guard, composite, host, kernel, native, slow_on_cpu
+from ..core.routes import REAL, SLOW_ON_LINUX, Guard, composite, host, kernel, native, slow_on_cpu
 from ..core.routing import Op
 from ..core.scope import ABSTRACT
 from ..core.shapes import Axes, as_axis, broadcast, reduced, require_choice
+from ..core.transfer import unprotected
 from ..kernels import argreduce, compaction, search
 
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ def _arg_op(name: str) -> Op:
         name,
         kernel(getattr(argreduce, name)),
         native(_first_extreme(getattr(mx, name)), REAL, slow_on_cpu()),
-        host(getattr(np, name)),
+        host(lambda x, axis: getattr(np, name)(unprotected(x), axis)),
         constant=True,
     )
 
@@ -159,7 +160,7 @@ class Searching(Family):
                 return self._xp.asarray(0 if x2 < 0 else x1.size)
         return self._searchsorted(*self._promoted(x1, x2), side=side)
 
-    _where = Op("where", *fused("where"), native(mx.where), host(np.where))
+    _where = Op("where", *fused("where"), native(mx.where, SLOW_ON_LINUX), host(np.where))
 
     @overload
     def where(self, condition: Array, /) -> tuple[Array, ...]: ...

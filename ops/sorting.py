@@ -42,11 +42,14 @@ def _argsort_numpy(x: HostArray, *, axis: int, descending: bool) -> Any:
 
 
 def _sort_numpy(x: HostArray, *, axis: int, descending: bool) -> Any:
+    if descending:
+        return np.flip(_sort_numpy(np.flip(x, axis), axis=axis, descending=False), axis)
     # NumPy's unstable sort is far faster, and differs only in the order of zeros of two signs.
-    stable = x.dtype.kind == "c" or (x.dtype.kind == "f" and bool(np.signbit(x[x == 0]).any()))
-    if not descending:
-        return np.sort(x, axis, stable=stable)
-    return np.flip(np.sort(np.flip(x, axis), axis, stable=stable), axis)
+    result = np.sort(x, axis, stable=x.dtype.kind == "c")
+    if x.dtype.kind == "f" and (is_zero := np.moveaxis(x == 0, axis, -1)).any():
+        lines = np.moveaxis(result, axis, -1)
+        lines[lines == 0] = np.moveaxis(x, axis, -1)[is_zero]
+    return result
 
 
 class Sorting(Family):

@@ -118,6 +118,13 @@ def _deviations_in_two_passes(
     return xp.sum(xp._squared_magnitude(deviations), axis=axis, keepdims=keepdims)
 
 
+def _deviations_numpy(x: Any, *, axis: tuple[int, ...], keepdims: bool) -> Any:
+    deviations = np.asarray(x - np.mean(x, axis, keepdims=True)) if x.size else x.copy()
+    if x.dtype.kind == "c":
+        return np.sum(deviations.real**2 + deviations.imag**2, axis, keepdims=keepdims)
+    return np.sum(np.square(deviations, out=deviations), axis, keepdims=keepdims)
+
+
 def _scan(name: str, own: Callable[..., mx.array], numpy: Any, *routes: Route) -> Op:
     return Op(
         name,
@@ -220,7 +227,10 @@ class Statistical(Family):
 
     #: The sum of the squared deviations from the mean.
     _squared_deviations = Op(
-        "squared_deviations", fused_reduction("Spread"), composite(_deviations_in_two_passes)
+        "squared_deviations",
+        fused_reduction("Spread"),
+        composite(_deviations_in_two_passes, _SLOW),
+        host(_deviations_numpy),
     )
 
     @op

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeAlias, cast
 
 import mlx.core as mx
@@ -14,7 +15,7 @@ from ..core.dtypes import DType
 from ..core.family import Family, Method, op
 from ..core.fusion import fused
 from ..core.promotion import PYTHON_SCALARS, loop_dtype
-from ..core.routes import Need, Route, host, kernel, kinds, native
+from ..core.routes import SLOW_ON_LINUX, Need, Route, host, kernel, kinds, native
 from ..core.routing import Op
 from ..core.shapes import broadcast
 from ..kernels import mathematical
@@ -125,6 +126,10 @@ def _routed(name: str, *routes: Route, constant: bool) -> Op:
         dtype = operands[0]._dtype
         return dtypes.bool if constant else dtypes.real_part(dtype) if name == "abs" else dtype
 
+    routes = tuple(
+        replace(one, conditions=(*one.conditions, SLOW_ON_LINUX)) if one.kind == "native" else one
+        for one in routes
+    )
     return Op(name, *fused(name, result), *own_kernel(name), *routes, constant=constant)
 
 

@@ -95,7 +95,7 @@ class Handle:
                 if self._recipe and (on_gpu or self._dtype is dtypes.bfloat16):
                     # Here an export copies or converts a whole buffer, so cut the view out first.
                     return export_host(self._mlx(), device)
-                data = export_host(data, device)
+                data = export_host(data, device, is_computed=not storage.weight)
         return views.view(self._recipe, data)
 
     def _read(self, purpose: str) -> HostArray:

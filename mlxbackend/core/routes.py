@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -97,8 +98,8 @@ def kinds(letters: str, reason: str | None = None) -> Need:
 def slow_on_cpu(size: int = 0, *, linux_only: bool = False) -> Guard:
     """From `size` elements on, the CPU leaves this route to traces and takes NumPy's."""
 
-    def is_small(*operands: Array, **options: Any) -> bool:
-        return max([operand.size for operand in operands], default=0) < size
+    def is_small(*operands: Array, shape: tuple[int, ...] = (), **options: Any) -> bool:
+        return max([math.prod(shape), *[operand.size for operand in operands]]) < size
 
     def applies(situation: Situation) -> bool:
         on_platform = sys.platform == "linux" or not linux_only
@@ -108,6 +109,8 @@ def slow_on_cpu(size: int = 0, *, linux_only: bool = False) -> Guard:
     return Guard(reason, is_small, applies, advisory=True, always_fails=not size, by_shape=True)
 
 
+#: MLX's Linux wheel has no vectorised loops, even for a sum of two arrays or a copy.
+SLOW_ON_LINUX = slow_on_cpu(1 << 15, linux_only=True)
 REAL = kinds("biuf", "it is not right for complex numbers")
 ON_CPU = Need("it is for the CPU", lambda situation: not situation.on_gpu)
 UNTRACED = Need("it is for ops outside transforms", lambda situation: not situation.tracers)

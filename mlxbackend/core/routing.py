@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 import mlx.core as mx
 import numpy as np
 
-from . import dtypes, pacing
+from . import dtypes, pacing, views
 from .array import Array, from_host, from_mlx
 from .devices import CPU, Device
 from .dtypes import DType
@@ -39,7 +39,9 @@ _warned_of_fallback = False
 
 
 def _is_in_mlx(*operands: Array, **options: Any) -> bool:
-    """MLX would have to copy NumPy's arrays, and a later read of a scalar would wait for it."""
+    """MLX would copy NumPy's arrays and stepped slices, and a read of a scalar would wait."""
+    if any(x._recipe and views.has_gaps(x._recipe) for x in operands):
+        return False
     on_host = [x for x in operands if x._on_host]
     if not on_host:
         return True
@@ -50,7 +52,7 @@ def _is_in_mlx(*operands: Array, **options: Any) -> bool:
 
 #: These two come with every native route that NumPy can stand in for.
 IN_MLX = Guard(
-    "an operand is in NumPy's memory",
+    "NumPy reads these operands without a copy",
     _is_in_mlx,
     applies=lambda situation: not (situation.on_gpu or situation.tracers),
     advisory=True,

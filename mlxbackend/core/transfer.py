@@ -1,5 +1,6 @@
 """Moves values between NumPy's memory and MLX's."""
 
+from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import mlx.core as mx
@@ -35,15 +36,15 @@ def import_host(values: HostArray, device: Device = CPU) -> mx.array:
     return mx.array(values, dtype=dtype._mlx)
 
 
-def export_host(data: mx.array, device: Device) -> HostArray:
+def export_host(data: mx.array, device: Device, *, is_computed: bool = False) -> HostArray:
     """The values for NumPy to read: a view where memory is shared. bfloat16 comes as float32."""
     if data.dtype == mx.bfloat16:
-        data = data.astype(mx.float32, stream=device._stream)
+        data, is_computed = data.astype(mx.float32, stream=device._stream), False
     dtype = FROM_MLX[data.dtype]
     if not _copies_directly(device, dtype._wide):
-        evaluate(data)
-        if mx.cuda.is_available():
-            pacing.drain()  # A view moves the buffer, from under any kernel that is reading it.
+        if not is_computed:
+            evaluate(data)
+        pacing.drain()  # On CUDA a view moves the buffer, from under any kernel that is reading it.
         return host_view(data)
     if data.nbytes > _SCALAR_BYTES:
         memory.charge(data.nbytes)
@@ -51,6 +52,14 @@ def export_host(data: mx.array, device: Device) -> HostArray:
     scalar = duplicate(data, device._stream)  # `data` may be a slice of a large buffer.
     evaluate(scalar)
     return host_view(scalar)
+
+
+def unprotected(values: HostArray) -> HostArray:
+    """`values` for `argmax` and `take`, which write nothing and yet copy a read-only array."""
+    if values.flags.writeable:
+        return values
+    interface = values.__array_interface__ | {"data": (values.ctypes.data, False)}
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=values))
 
 
 def duplicate(data: mx.array, stream: mx.Stream) -> mx.array:

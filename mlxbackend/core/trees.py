@@ -12,9 +12,11 @@ def map_arrays(function: Callable[[Array], Any], tree: Any) -> Any:
 
 
 def arrays_of(tree: Any) -> list[Array]:
-    found: list[Array] = []
-    map_arrays(found.append, tree)
-    return found
+    if isinstance(tree, Array):
+        return [tree]
+    if isinstance(tree, dict):
+        tree = list(tree.values())
+    return [x for item in tree for x in arrays_of(item)] if isinstance(tree, list | tuple) else []
 
 
 class Slot:

@@ -173,6 +173,11 @@ def is_writable(recipe: Recipe) -> bool:
     return {Broadcast, Diagonal}.isdisjoint(map(type, recipe))
 
 
+def has_gaps(recipe: Recipe) -> bool:
+    slices = [step for step in recipe if type(step) is Slice]
+    return any(abs(kept.step) > 1 < len(kept) for step in slices for kept in step.positions)
+
+
 def layout(recipe: Recipe, shape: Shape) -> tuple[Shape, int] | None:
     """The strides and the offset of a view of a C-ordered array, where they are simple to find."""
     strides, offset = row_strides(shape), 0

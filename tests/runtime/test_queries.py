@@ -32,8 +32,8 @@ def test_metals_keys_map_to_the_common_fields():
 
 
 def test_memory_info_follows_an_allocation(xp):
-    x = xp.ones(2**22, dtype=xp.int32)
     before = xp.memory_info()
+    x = xp.ones(2**22, dtype=xp.int32)
     xp.eval(x)
     after = xp.memory_info()
     assert after.active - before.active >= x.nbytes // 2

@@ -1,0 +1,68 @@
+"""Repeats a function's launches without its Python, which can take longer than the kernels do."""
+
+from collections.abc import Callable
+from functools import lru_cache, wraps
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+
+import mlx.core as mx
+
+from .operands import Strided
+from .target import Target
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class _Slot(NamedTuple):
+    """Stands for an array in the key of a call."""
+
+    shape: tuple[int, ...]
+    dtype: mx.Dtype
+
+
+def replayed(function: Callable[Concatenate[Target, P], R]) -> Callable[Concatenate[Target, P], R]:
+    """`function`, which MLX records once for each set of shapes, dtypes and other arguments.
+
+    It must read no value back. Arrays come by position, alone or as a list of operands.
+    """
+
+    @lru_cache(maxsize=256)
+    def recording(target: Target, arguments: tuple[Any, ...], **options: Any) -> Any:
+        def call(*arrays: mx.array) -> Any:
+            given = iter(arrays)
+
+            def filled(item: Any) -> Any:
+                if type(item) is Strided:
+                    return item._replace(base=next(given))
+                if type(item) is _Operands:
+                    return list(map(filled, item))
+                return next(given) if type(item) is _Slot else item
+
+            return function(target, *map(filled, arguments), **options)
+
+        return mx.compile(call)
+
+    @wraps(function)
+    def launch(target: Target, /, *arguments: P.args, **options: P.kwargs) -> R:
+        # A first launch on Metal is evaluated at once, to build it, which a recording cannot do.
+        if target.traced or target.intercept or target.dialect != "cuda":
+            return function(target, *arguments, **options)
+        arrays: list[mx.array] = []
+        key = tuple([_hollowed(one, arrays) for one in arguments])
+        by_name: dict[str, Any] = options
+        return recording(target, key, **by_name)(*arrays)  # type: ignore[no-any-return]
+
+    return launch
+
+
+class _Operands(tuple[Any, ...]):
+    """A list, in a form that can be hashed."""
+
+
+def _hollowed(item: Any, arrays: list[mx.array]) -> Any:
+    if type(item) is mx.array:
+        arrays.append(item)
+        return _Slot(item.shape, item.dtype)
+    if type(item) is Strided:
+        return Strided(_hollowed(item[0], arrays), *item[1:])
+    return _Operands([_hollowed(one, arrays) for one in item]) if type(item) is list else item
