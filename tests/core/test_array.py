@@ -146,7 +146,7 @@ def test_the_namespace_makes_arrays_on_the_same_device(xp):
 
 
 def test_eval_reaches_the_arrays_in_nested_containers(xp):
-    x = xp.ones(2**16, dtype=xp.float32)
+    x = xp.ones(2**14, dtype=xp.float32)
     xp.eval(x)
     lazy = [x + 1, x + 2, x + 3]
     before = mx.get_active_memory()

@@ -27,7 +27,7 @@ TOO_LARGE = [
     "np.array(huge)",
     "huge.tolist()",
     "xp.asarray(np.broadcast_to(np.float32(1), (N, N)))",
-    "xp.broadcast_to(line[:1], (2**29, 2**29))[::2**16, ::2**16].copy()",
+    "xp.broadcast_to(line[:1], (2**29, 2**29))[::2**9, ::2**9].copy()",
     "line[:, None] + line",
     "line[:, None] < line",
     "xp.where(line[:, None] > 0, line, 0)",

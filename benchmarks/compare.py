@@ -1,0 +1,42 @@
+"""Fails if a run is slower than a saved one, judged by the ratio to a peer within each run."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from runs import Run
+
+
+def regressions(saved: Run, new: Run, slack: float) -> list[str]:
+    """Small sizes are left out, since they measure the machine's mood."""
+    if saved.on_gpu != new.on_gpu:
+        raise SystemExit("one run is of a GPU and the other of a CPU")
+    pairs = {
+        f"{name} ({size})": (ratio, new.ratios(kind, size)[name])
+        for kind in ("op", "chain", "job")
+        for size in ("tenth", "full")
+        for name, ratio in saved.ratios(kind, size).items()
+        if name in new.ratios(kind, size)
+    }
+    if not pairs:
+        raise SystemExit("the runs have no benchmark in common")
+    return [
+        f"{label}: {now:.2f} of the peer's time, was {before:.2f}"
+        for label, (before, now) in pairs.items()
+        if now > slack * before
+    ]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("saved", type=Path)
+    parser.add_argument("new", type=Path)
+    parser.add_argument("--slack", type=float, default=1.5, help="the factor that counts as noise")
+    options = parser.parse_args()
+    found = regressions(Run(options.saved), Run(options.new), options.slack)
+    print("\n".join(found) or "No regressions.")
+    return bool(found)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,117 @@
+"""Times each workload on each library, once its result is known to be NumPy's."""
+
+import time
+from functools import lru_cache
+
+import libraries
+import numpy as np
+import pytest
+from jobs import JOBS
+from libraries import OURS, OURS_DOUBLE, OURS_UNFUSED
+from single_ops import CHAINS, OPS
+from workload import require_close
+
+WORKLOADS = {one.name: one for one in (*OPS, *CHAINS, *JOBS)}
+#: A tenth of the CPU's full size is still a million elements.
+FULL_SIZES = {"gpu": 2**26, "cpu": 10 * 2**20}
+
+
+def elements(size, device):
+    full = FULL_SIZES[device]
+    return {"small": 4000, "tenth": full // 40 * 4, "full": full}[size]
+
+
+def takes_part(workload, library, size, device):
+    if library in workload.without:
+        return False
+    if library == OURS_DOUBLE:
+        return workload.kind == "job" and size == "full"
+    if library == OURS_UNFUSED:
+        return workload.kind == "chain"
+    # A GPU's ops are judged against other GPU libraries, and its jobs against NumPy too.
+    return library != "numpy" or device == "cpu" or (workload.kind == "job" and size == "full")
+
+
+def pytest_generate_tests(metafunc):
+    if "workload" not in metafunc.fixturenames:
+        return
+    device, sizes = map(metafunc.config.getoption, ("device", "sizes"))
+    cases = [
+        pytest.param(workload, size, library, calls, id=f"{name}-{size}-{library}-x{calls}")
+        for size in sizes.split(",")
+        for name, workload in WORKLOADS.items()
+        for library in libraries.present(device)
+        for calls in ([10, 1] if device == "gpu" and workload.kind != "job" else [1])
+        if takes_part(workload, library, size, device)
+    ]
+    metafunc.parametrize(("workload", "size", "library", "calls"), cases)
+
+
+@lru_cache(maxsize=1)
+def problem(workload, n):
+    inputs = workload.inputs(n)
+    return inputs, np.asarray(workload.run(np, *inputs))
+
+
+@lru_cache(maxsize=1)
+def checked(workload, n, library):
+    """A function that runs the workload some times, and facts about its first runs."""
+    inputs, expected = problem(workload, n)
+    library.prepare()
+    arrays = list(map(library.asarray, inputs))
+    library.finish(arrays)
+
+    def run(calls=1):
+        results = [workload.run(library.xp, *arrays) for _ in range(calls)]
+        library.finish(results)
+        return results
+
+    began = time.perf_counter()
+    (result,) = run()
+    first_call = time.perf_counter() - began
+    require_close(library.to_numpy(result), expected, workload.tolerance)
+    moved = sum(one.nbytes for one in (*inputs, expected)) if workload.streams else None
+    peak = library.peak_bytes(run) if workload.kind != "job" else None
+    return run, {"first_call": first_call, "peak_bytes": peak, "moved_bytes": moved}
+
+
+def test_workload(benchmark, device, workload, size, library, calls):
+    n = elements(size, device)
+    run, facts = checked(workload, n, libraries.library(library, device))
+    benchmark.group = f"{workload.name}, {size}, x{calls}"
+    benchmark.extra_info.update(
+        facts, name=workload.name, kind=workload.kind, size=size, library=library, calls=calls
+    )
+    began = time.perf_counter()
+    run(calls)  # Fills the allocator's cache.
+    rounds = round(min(max(0.1 / (time.perf_counter() - began), 3), 25))
+    benchmark.pedantic(lambda: len(run(calls)), rounds=rounds)
+
+
+TINY_OPS = {
+    "x + y": lambda xp, x, y: x + y,
+    "x * 2.0": lambda xp, x, y: x * 2.0,
+    "x < y": lambda xp, x, y: x < y,
+    "exp(x)": lambda xp, x, y: xp.exp(x),
+    "sum(x)": lambda xp, x, y: xp.sum(x),
+    "x[1:]": lambda xp, x, y: x[1:],
+}
+
+
+@pytest.mark.parametrize("library", [OURS, "mlx"])
+@pytest.mark.parametrize("name", TINY_OPS)
+def test_recording_a_tiny_op(benchmark, device, name, library):
+    """What a lazy op costs before anything is computed."""
+    op, runner, calls = TINY_OPS[name], libraries.library(library, device), 1000
+    values = np.arange(8, dtype=np.float32).reshape(2, 4)
+    runner.prepare()
+    xp, (x, y) = runner.xp, map(runner.asarray, values)
+    require_close(runner.to_numpy(op(xp, x, y)), np.asarray(op(np, *values)), 1e-6)
+
+    def run():
+        for _ in range(calls):
+            op(xp, x, y)
+
+    benchmark.group = name
+    benchmark.extra_info.update(name=name, kind="tiny", size="small", library=library, calls=calls)
+    benchmark.pedantic(run, rounds=25, warmup_rounds=1)
