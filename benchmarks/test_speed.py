@@ -84,7 +84,8 @@ def test_workload(benchmark, device, workload, size, library, calls):
     )
     began = time.perf_counter()
     run(calls)  # Fills the allocator's cache.
-    rounds = round(min(max(0.1 / (time.perf_counter() - began), 3), 25))
+    seconds = time.perf_counter() - began
+    rounds = 1 if seconds > 0.3 else round(min(max(0.05 / seconds, 3), 25))
     benchmark.pedantic(lambda: len(run(calls)), rounds=rounds)
 
 

@@ -183,6 +183,7 @@ class Indexing(Family):
         "compress",
         kernel(compaction.compress),
         composite(lambda xp, x, mask: xp._take_unchecked(x, xp._flatnonzero(mask), 0)),
+        data_dependent=True,
     )
     #: `x[indices]`, where they index the leading axes.
     _gather = Op("gather", composite(_gather, slow_on_cpu()), host(lambda x, *indices: x[indices]))

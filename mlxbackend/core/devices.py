@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from functools import cached_property
 from typing import Any, ClassVar, Literal, TypeAlias
@@ -82,6 +83,15 @@ class Device:
 DeviceLike: TypeAlias = Device | str
 
 CPU = Device("cpu")
+
+
+def _forget_streams() -> None:
+    """After a fork even a scalar of MLX's can crash on CUDA, so ops must fail before they start."""
+    for device in Device._instances.values():
+        vars(device).pop("_stream", None)
+
+
+os.register_at_fork(after_in_child=_forget_streams)
 
 
 def gpu_count() -> int:

@@ -24,6 +24,7 @@ mx.config.update("MLX_ENABLE_CACHE_THRASHING_CHECK", 0)
 
 def shared_stream(kind: str, index: int = 0) -> mx.Stream:
     """The stream of the CPU or of one GPU."""
+    require_unforked()
     with lock:
         if (kind, index) not in _streams:
             device = mx.Device(mx.gpu if kind == "gpu" else mx.cpu, index)
@@ -59,12 +60,16 @@ def host_view(computed: Any) -> np.ndarray[Any, Any]:
     return view
 
 
-def _submit(action: Callable[[Any], None], subject: Any) -> None:
+def require_unforked() -> None:
     if _forked_with_streams:
         raise RuntimeError(
             "MLX's worker threads do not survive fork(), and this process was forked from one that"
             " had used them. Start workers with multiprocessing.get_context('spawn')."
         )
+
+
+def _submit(action: Callable[[Any], None], subject: Any) -> None:
+    require_unforked()
     with lock:
         try:
             action(subject)

@@ -42,7 +42,10 @@ class Family:
         xp = self._xp
         if type(value) is not Array or self._device._fit(value._dtype) is not value._dtype:
             return xp.asarray(value)
-        return value if value._backend is xp else value._alias(xp)
+        if value._backend is xp:
+            return value
+        leaves_cuda = value.device._is_cuda and not self._device._is_cuda
+        return xp.asarray(value) if leaves_cuda else value._alias(xp)
 
     def _dtype(self, requested: DTypeLike | None, default: DType) -> DType:
         return self._device._fit(default if requested is None else as_dtype(requested))

@@ -17,7 +17,7 @@ from .memory import LARGE_BYTES
 from .scope import current_scope
 from .shapes import Shape
 from .storage import Constant, Data, Loan, Storage
-from .transfer import HostArray, duplicate, export_host, import_host
+from .transfer import HostArray, dense, duplicate, export_host, import_host
 from .views import Recipe, Step
 
 if TYPE_CHECKING:
@@ -139,7 +139,7 @@ class Handle:
         elif self._recipe:
             data = self._mlx()
             if any(type(step) is views.Slice for step in self._recipe):  # Let the rest go.
-                data = mx.contiguous(data, stream=device._stream_for(self._dtype))
+                data = dense(data, device._stream_for(self._dtype))
         storage = Storage(data, (self._storage,))
         if isinstance(data, mx.array) and (self._recipe or is_limited):
             storage.add_result(CPU if self._dtype._wide else device)
@@ -164,7 +164,7 @@ class Handle:
                 new = value._mlx()
                 if self._write_would_copy():
                     # The value may come from such a slice, as in `x[i] += 1`. This lets go of it.
-                    new = mx.contiguous(new, stream=stream)
+                    new = dense(new, stream)
                     evaluate(new)
                     synchronize(stream)
                 data = views.write(self._recipe, storage.to_mlx(device), new, stream)

@@ -24,6 +24,7 @@ from .routes import Guard, Kind, Need, Route, Situation
 from .scope import ABSTRACT, DIFFERENTIATED, PLAIN, Scope, changed_scope, current_scope
 from .storage import Constant
 from .targets import kernel_target
+from .transfer import duplicate
 
 if TYPE_CHECKING:
     from .._backend import MLXBackend
@@ -305,6 +306,10 @@ def _execute(
     for operand in operands:
         arrays.append(operand._mlx())
         sources.append(operand._storage)
+    if kind == "cpu" and xp._device._is_cuda:
+        # MLX can hand the CPU a buffer of the GPU's only if it is made in the same evaluation.
+        own = xp._device._stream
+        arrays = [x if x.dtype == mx.float64 else duplicate(x, own) for x in arrays]
     if kind == "kernel":
         result = run(kernel_target(xp._device), *arrays, **options)
     else:

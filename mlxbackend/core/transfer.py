@@ -9,7 +9,7 @@ import numpy as np
 from . import cuda_copies, memory, pacing
 from .devices import CPU, Device
 from .dtypes import FROM_MLX, FROM_NUMPY
-from .evaluation import evaluate, host_view
+from .evaluation import evaluate, host_view, require_unforked
 from .scope import current_scope
 from .shapes import as_shape
 
@@ -21,6 +21,7 @@ _SCALAR_BYTES = 8
 
 def import_host(values: HostArray, device: Device = CPU) -> mx.array:
     """Copy NumPy's values into MLX, which would narrow float64 if it were not given the dtype."""
+    require_unforked()
     dtype = FROM_NUMPY[values.dtype]
     if dtype._mlx is None:
         raise TypeError(f"MLX has no {dtype}; cast the array to complex64 first")
@@ -60,6 +61,15 @@ def unprotected(values: HostArray) -> HostArray:
         return values
     interface = values.__array_interface__ | {"data": (values.ctypes.data, False)}
     return np.asarray(SimpleNamespace(__array_interface__=interface, owner=values))
+
+
+def dense(data: mx.array, stream: mx.Stream, *, allow_col_major: bool = False) -> mx.array:
+    """The values without gaps, in a buffer that is not much larger than they are."""
+    if data.ndim:
+        return mx.contiguous(data, allow_col_major, stream=stream)
+    # On CUDA, MLX leaves its copy of a 0-d slice unwritten.
+    line = mx.contiguous(mx.reshape(data, (1,), stream=stream), stream=stream)
+    return mx.reshape(line, (), stream=stream)
 
 
 def duplicate(data: mx.array, stream: mx.Stream) -> mx.array:

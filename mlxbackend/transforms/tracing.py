@@ -11,6 +11,7 @@ from ..core.array import Array, from_mlx
 from ..core.checks import Check
 from ..core.scope import Trace, changed_scope, current_scope
 from ..core.storage import Storage
+from ..core.transfer import dense
 
 
 def traced_input(x: Array) -> mx.array:
@@ -20,7 +21,7 @@ def traced_input(x: Array) -> mx.array:
     stream, which belongs to one thread and may be a GPU's that refuses float64.
     """
     x._note_use()
-    return mx.contiguous(x._mlx(), allow_col_major=True, stream=x.device._stream_for(x.dtype))
+    return dense(x._mlx(), x.device._stream_for(x.dtype), allow_col_major=True)
 
 
 class TracedFunction:

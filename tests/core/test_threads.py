@@ -125,7 +125,7 @@ def test_computing_after_fork_says_to_use_spawn(xp):
         lazy = x * 2
         if not (child := os.fork()):
             signal.alarm(60)
-            for read in (lazy.tolist, (x + 1).tolist, lambda: xp.eval(xp.ones(2))):
+            for read in (lazy.tolist, lambda: (x + 1).tolist(), lambda: xp.eval(xp.ones(2))):
                 try:
                     read()
                 except RuntimeError as error:

@@ -349,3 +349,14 @@ def test_the_error_of_a_bad_write_outlives_a_later_write(gpu_xp):
     with refused(IndexError, "setitem", "index 3"):
         x.tolist()
     assert x.tolist() == [2, 2, 2]
+
+
+def test_one_element_of_a_large_array_is_read_written_and_traced(xp):
+    values = np.arange(100_000, dtype=np.float32) + 0.5
+    x = xp.asarray(values)
+    assert [float(x[i]) for i in (0, 777, -1)] == [0.5, 777.5, 99_999.5]
+    assert float(xp.grad(lambda x: x * x)(x[9, ...])) == 19
+    large = xp.zeros(2**24, dtype=xp.float32)
+    large[1] = 3
+    large[2] = large[1, ...]
+    assert large[:4].tolist() == [0, 3, 3, 0]
