@@ -10,18 +10,19 @@ from ._cooperative import (
     check_size,
     cooperative_kernel,
     divide_up,
+    divider,
     group_layout,
-    parameter,
 )
 from ._rules import batch_first, call_with_rules, end_to_end
+from .replay import replayed
 from .target import Target
 
-_CLAIM = cooperative_kernel(
-    "scatter_claim", ["rows", "row_count"], ["writers"], atomic_outputs=True
+_CLAIM = cooperative_kernel("scatter_claim", ["rows"], ["writers"], atomic_outputs=True)
+_MERGE = cooperative_kernel(
+    "scatter_merge", ["x", "rows", "writers", "values"], ["out", "stray"], "quotient.h"
 )
-_MERGE = cooperative_kernel("scatter_merge", ["x", "writers", "values"], ["out"])
 
-_ELEMENTS_PER_THREAD = 4
+_ELEMENTS_PER_THREAD = 8
 
 
 def scatter_rows(target: Target, x: mx.array, rows: mx.array, values: mx.array) -> mx.array:
@@ -31,7 +32,7 @@ def scatter_rows(target: Target, x: mx.array, rows: mx.array, values: mx.array) 
         return mx.reshape(x, x.shape, stream=target.stream)
     return call_with_rules(
         target,
-        lambda x, rows, values: _merge(target, x, _last_writers(target, rows, x.shape[0]), values),
+        lambda x, rows, values: scatter_and_check(target, x, rows, values)[0],
         x,
         mx.stop_gradient(rows, stream=target.stream),
         values,
@@ -41,33 +42,39 @@ def scatter_rows(target: Target, x: mx.array, rows: mx.array, values: mx.array) 
     )
 
 
-def _last_writers(target: Target, rows: mx.array, row_count: int) -> mx.array:
-    """For each row, one more than the last position at which `rows` names it, or else zero."""
+@replayed
+def scatter_and_check(
+    target: Target, x: mx.array, rows: mx.array, values: mx.array
+) -> tuple[mx.array, mx.array]:
+    """`scatter_rows` and 0, or if a row is out of range, `x` as it was and that row.
+
+    No array is empty. The results have no rules for MLX's transforms.
+    """
+    check_size("scatter", x.size, values.size)
     layout = group_layout(divide_up(rows.size, GROUP_SIZE))
-    return _CLAIM.launch(
+    (writers,) = _CLAIM.launch(
         target,
-        [rows, parameter(target, row_count)],
-        output_shapes=[(row_count,)],
+        [rows],
+        output_shapes=[(x.shape[0] + 1,)],
         output_dtypes=[mx.uint32],
         grid=layout.grid,
         threadgroup=layout.threadgroup,
         init_value=0,
-    )[0]
-
-
-def _merge(target: Target, x: mx.array, writers: mx.array, values: mx.array) -> mx.array:
+        words=(x.shape[0],),
+    )
     bits = as_bits(target, x, x.shape)
     layout = group_layout(divide_up(x.size, GROUP_SIZE * _ELEMENTS_PER_THREAD))
-    (out,) = _MERGE.launch(
+    out, stray = _MERGE.launch(
         target,
-        [bits, writers, as_bits(target, values, values.shape)],
-        output_shapes=[x.shape],
-        output_dtypes=[bits.dtype],
+        [bits, rows, writers, as_bits(target, values, values.shape)],
+        output_shapes=[x.shape, ()],
+        output_dtypes=[bits.dtype, mx.int64],
         grid=layout.grid,
         threadgroup=layout.threadgroup,
         template={"U": bits.dtype, "ITEMS": _ELEMENTS_PER_THREAD},
+        words=divider(x.shape[1]),
     )
-    return mx.view(out, x.dtype, stream=target.stream)
+    return mx.view(out, x.dtype, stream=target.stream), stray
 
 
 def _vmap(

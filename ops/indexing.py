@@ -10,8 +10,10 @@ import numpy as np
 
 from ..core import dtypes, views
 from ..core.array import Array, from_host
+from ..core.checks import Verifier
 from ..core.evaluation import lock
 from ..core.family import Family, op, view_op
+from ..core.fusion import fused
 from ..core.promotion import PYTHON_SCALARS
 from ..core.routes import (
     ON_CPU,
@@ -50,6 +52,11 @@ def _suits_gather_kernel(x: Array, indices: Array, *, axis: int) -> bool:
     return (
         is_dense and 0 < min(sizes) <= max(sizes) <= gather.MAX_SIZE and not current_scope().trace
     )
+
+
+def _stray_check(kind: str, axis: int, length: int) -> Verifier:
+    """For the 64 bits that a kernel gives of an index that was out of range, or else 0."""
+    return lambda bits: require_in_range(int(bits.view(f"{kind}8")), axis, length)
 
 
 def _is_one_mask(indices: tuple[Array, ...]) -> bool:
@@ -148,18 +155,16 @@ class Indexing(Family):
     def _take_checked(self, name: str, x: Array, index: ArrayIndex) -> Array:
         indices, axis = index.array, index.view_axis
         length = x.shape[axis]
-        on_gpu = indices.dtype.kind in "iu" and not (x.dtype._wide or self._can_check_now(indices))
-        if not (on_gpu and _suits_gather_kernel(x, indices, axis=axis)):
+        if not (self._kernel_can_check(x, indices) and _suits_gather_kernel(x, indices, axis=axis)):
             return self._take_unchecked(x, self._in_range(name, indices, index.axis, length), axis)
-
-        signedness, named_axis = indices.dtype.kind, index.axis
-
-        def verify(bits: HostArray) -> None:
-            require_in_range(int(bits.view(f"{signedness}8")), named_axis, length)
-
         result, stray = self._take_and_check(x, indices, axis=axis)
-        self._check_later(name, result, stray, verify)
+        self._check_later(name, result, stray, _stray_check(indices.dtype.kind, index.axis, length))
         return result
+
+    def _kernel_can_check(self, x: Array, indices: Array) -> bool:
+        """Whether the indices are on a GPU, where the kernel that uses them can check them too."""
+        is_elsewhere = x.dtype._wide or self._can_check_now(indices) or current_scope().trace
+        return indices.dtype.kind in "iu" and not is_elsewhere
 
     _take_along_axis = Op(
         "take_along_axis", native(mx.take_along_axis, slow_on_cpu(4096)), host(np.take_along_axis)
@@ -240,6 +245,14 @@ class Indexing(Family):
         kept = view.ndim - sum(len(index.view_axes) for index in selection.indices)
         value = _with_ndim(value, len(added) + kept)
         value = xp.moveaxis(value, [selection.place + axis for axis in added], added)
+        first, *others = selection.indices
+        if (
+            not others
+            and target.size
+            and first.array.size
+            and self._scatter_checked(target, first, value)
+        ):
+            return
         valid: list[Array] = []
         indices = self._checked("setitem", selection, valid)
         with lock:
@@ -247,6 +260,23 @@ class Indexing(Family):
                 old = self._gather(target, *indices)
                 value = xp.where(xp.all(xp.stack(valid)), xp.broadcast_to(value, old.shape), old)
             self._scatter(target, value, *indices)
+
+    #: What `scatter_rows` gives and 0, or else the matrix unchanged and a row that is out of range.
+    _scatter_and_check = TupleOp("scatter_and_check", kernel(indexing.scatter_and_check))
+
+    def _scatter_checked(self, x: Array, index: ArrayIndex, value: Array) -> bool:
+        """`x[index] = value` in one kernel, unless this returns False."""
+        rows, length = index.array, x.shape[0]
+        if rows.dtype is dtypes.uint64 or x._is_host_bound or not self._kernel_can_check(x, rows):
+            return False
+        value = self._xp.broadcast_to(value, rows.shape + x.shape[1:]).reshape(rows.size, -1)
+        rows = self._cast(rows, dtypes.int64).ravel()
+        with lock:
+            updated, stray = self._scatter_and_check(x.reshape(length, -1), rows, value)
+            verify = _stray_check("i", index.axis, length)
+            self._check_later("setitem", updated, stray, verify, harmless=True)
+            x._assign(updated.reshape(x.shape))
+        return True
 
     def _take_unchecked(self, x: Array, indices: Array, axis: int) -> Array:
         if 0 in (shape := replaced(x.shape, axis, *indices.shape)):
@@ -281,7 +311,12 @@ class Indexing(Family):
         return not index.array.size
 
     #: `indices % length`. MLX is right for a positive length, so no kernel has to be built.
-    _wrap_indices = Op("wrap_indices", native(mx.remainder, slow_on_cpu(1024)), host(np.remainder))
+    _wrap_indices = Op(
+        "wrap_indices",
+        *fused("remainder"),
+        native(mx.remainder, slow_on_cpu(1024)),
+        host(np.remainder),
+    )
 
     def _in_range(
         self, name: str, indices: Array, axis: int, length: int, valid: list[Array] | None = None

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from kernel_checks import assert_same, assert_vmaps, large, strided
 
-from mlxbackend.kernels.indexing import scatter_rows
+from mlxbackend.kernels.indexing import scatter_and_check, scatter_rows
 from mlxbackend.kernels.proofs._samples import DTYPES, host, name, sample
 
 
@@ -30,10 +30,12 @@ def test_the_last_of_many_writers_wins(target):
     check(target, mx.complex64, 10, 1, large(target, 3000, 3_000_000))
 
 
-def test_a_row_outside_the_array_is_ignored(target):
-    rows = mx.array(np.array([-1, 8, 2**32, 2**32 + 1, 9, 3, -8, 10]))
-    result = scatter_rows(target, mx.zeros((8, 1)), rows, mx.ones((8, 1)))
-    assert_same(result, np.eye(8, dtype=np.float32)[:, 3:4])
+@pytest.mark.parametrize(("row", "stray"), [(-5, 0), (8, 8), (-9, -9), (2**32 + 3, 2**32 + 3)])
+def test_a_row_outside_the_array_is_reported_and_nothing_is_written(target, row, stray):
+    x, rows, values = mx.zeros((8, 1)), mx.array([3, row], mx.int64), mx.ones((2, 1))
+    result, found = scatter_and_check(target, x, rows, values)
+    assert_same(result, np.eye(8, dtype=np.float32)[:, 3:4] * (stray == 0))
+    assert found.item() == stray
 
 
 def test_only_the_winning_writers_have_a_derivative(target):
