@@ -2,9 +2,10 @@
 
 PYTHON ?= python3
 VENV ?= .venv
+NEW ?= benchmarks/latest.json
 RUN := $(abspath $(VENV))/bin/python
 
-.PHONY: demo test lint prove conformance test-sklearn test-scipy test-extra wheel-demo clean
+.PHONY: demo test lint prove bench bench-compare bench-report conformance test-sklearn test-scipy test-extra wheel-demo clean
 
 demo: $(VENV)/has-demo
 	$(RUN) docs/examples/digits_pipeline.py
@@ -19,6 +20,15 @@ lint: $(VENV)/has-lint
 
 prove: $(VENV)/has-simulator
 	$(RUN) -m mlxbackend prove $(ARGS)
+
+bench: $(VENV)/has-bench
+	$(RUN) -m pytest benchmarks -q --benchmark-quiet --benchmark-json $(NEW) $(ARGS)
+
+bench-compare: bench
+	$(RUN) benchmarks/compare.py $(NEW) $(SAVED)
+
+bench-report: $(VENV)/has-bench
+	$(RUN) benchmarks/report.py
 
 conformance: $(VENV)/has-conformance
 	@test -d "$(SUITE)/array-api/spec" || { \

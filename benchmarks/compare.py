@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from runs import Run
+from runs import SAVED, Run
 
 
 def regressions(saved: Run, new: Run, slack: float) -> list[str]:
@@ -29,11 +29,13 @@ def regressions(saved: Run, new: Run, slack: float) -> list[str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("saved", type=Path)
     parser.add_argument("new", type=Path)
+    parser.add_argument("saved", type=Path, nargs="?", help="by default, the one in saved/")
     parser.add_argument("--slack", type=float, default=1.5, help="the factor that counts as noise")
     options = parser.parse_args()
-    found = regressions(Run(options.saved), Run(options.new), options.slack)
+    new = Run(options.new)
+    saved = Run(options.saved or SAVED / f"{new.machine['device']}.json")
+    found = regressions(saved, new, options.slack)
     print("\n".join(found) or "No regressions.")
     return bool(found)
 

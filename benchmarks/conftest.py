@@ -41,4 +41,5 @@ def pytest_benchmark_update_json(config, benchmarks, output_json):
         {**one["extra_info"], "seconds": one["stats"]["median"] / one["extra_info"]["calls"]}
         for one in output_json["benchmarks"]
     ]
+    output_json["version"] = mlxbackend.__version__
     del output_json["commit_info"]

@@ -12,6 +12,7 @@ import numpy as np
 from plain_mlx import PlainMLX
 
 import mlxbackend
+from mlxbackend.core.evaluation import synchronize_all
 
 OURS, OURS_DOUBLE, OURS_UNFUSED = "mlxbackend", "mlxbackend-double", "mlxbackend-unfused"
 
@@ -53,7 +54,7 @@ class Ours(Library):
         self.xp.eval(results)
 
     def peak_bytes(self, work: Callable[[], object]) -> int | None:
-        mlxbackend.core.evaluation.synchronize_all()
+        synchronize_all()
         before = mx.get_active_memory()
         mx.reset_peak_memory()
         on_host = super().peak_bytes(work) or 0

@@ -6,6 +6,7 @@ from statistics import geometric_mean
 from typing import Any
 
 OURS = "mlxbackend"
+SAVED = Path(__file__).with_name("saved")
 
 
 class Run:

@@ -9,7 +9,7 @@ import pytest
 from jobs import JOBS
 from libraries import OURS, OURS_DOUBLE, OURS_UNFUSED
 from single_ops import CHAINS, OPS
-from workload import require_close
+from workload import normal, require_close
 
 WORKLOADS = {one.name: one for one in (*OPS, *CHAINS, *JOBS)}
 #: A tenth of the CPU's full size is still a million elements.
@@ -33,9 +33,11 @@ def takes_part(workload, library, size, device):
 
 
 def pytest_generate_tests(metafunc):
+    device, sizes = map(metafunc.config.getoption, ("device", "sizes"))
+    if "power" in metafunc.fixturenames:
+        metafunc.parametrize("power", range(18, 25) if "full" in sizes else [12])
     if "workload" not in metafunc.fixturenames:
         return
-    device, sizes = map(metafunc.config.getoption, ("device", "sizes"))
     cases = [
         pytest.param(workload, size, library, calls, id=f"{name}-{size}-{library}-x{calls}")
         for size in sizes.split(",")
@@ -87,6 +89,23 @@ def test_workload(benchmark, device, workload, size, library, calls):
     seconds = time.perf_counter() - began
     rounds = 1 if seconds > 0.3 else round(min(max(0.05 / seconds, 3), 25))
     benchmark.pedantic(lambda: len(run(calls)), rounds=rounds)
+
+
+@pytest.mark.parametrize("fuses", [True, False], ids=["fused", "apart"])
+def test_where_fusion_starts_to_pay(benchmark, device, power, fuses):
+    chain, ours = WORKLOADS["polynomial"], libraries.library(OURS, device)
+    values = normal(2**power)
+    x = ours.asarray(values)
+    ours.xp.set_fusion(fuses, min_size=1)
+    require_close(ours.to_numpy(chain.run(ours.xp, x)), chain.run(np, values), chain.tolerance)
+    library = OURS if fuses else OURS_UNFUSED
+    benchmark.group = name = f"2^{power}"
+    benchmark.extra_info.update(name=name, kind="sweep", size="full", library=library, calls=10)
+    benchmark.pedantic(
+        lambda: ours.finish([chain.run(ours.xp, x) for _ in range(10)]),
+        rounds=7 if device == "gpu" else 1,
+        warmup_rounds=int(device == "gpu"),
+    )
 
 
 TINY_OPS = {

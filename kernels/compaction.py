@@ -53,14 +53,15 @@ def compress(target: Target, x: mx.array, mask: mx.array) -> mx.array:
     return _values(target, _count(target, mask), x)
 
 
-def run_starts(target: Target, sorted_x: mx.array) -> tuple[mx.array, mx.array]:
-    """The first element of each run of equal values in a 1-d array, and its position.
+def run_starts(target: Target, sorted_x: mx.array, positions: bool = True) -> tuple[mx.array, ...]:
+    """The first element of each run of equal values in a 1-d array, and if asked its position.
 
     Each NaN is a run of its own, and -0 equals 0.
     """
     check_size("unique", sorted_x.size)
     selection = _count(target, _heads(target, sorted_x))
-    return _values(target, selection, sorted_x), _positions(target, selection)
+    values = _values(target, selection, sorted_x)
+    return (values, _positions(target, selection)) if positions else (values,)
 
 
 @replayed

@@ -6,6 +6,7 @@ from typing import Literal
 import mlx.core as mx
 
 from ._cooperative import (
+    FULL_GRID,
     GROUP_SIZE,
     ORDER_CODES,
     as_bits,
@@ -14,7 +15,7 @@ from ._cooperative import (
     divide_up,
     group_layout,
     order_code,
-    parameter,
+    widened,
 )
 from ._rules import batch_first, call_with_rules
 from .replay import replayed
@@ -22,7 +23,10 @@ from .scan import cumulative_sum
 from .sort import sort
 from .target import Target
 
-_SEARCH = cooperative_kernel("search", ["sorted", "values", "code"], ["out"], "order.h")
+_SEARCH = cooperative_kernel("search", ["sorted", "values"], ["out"], "order.h")
+
+_FENCE_BYTES = 16 * 1024
+_VALUES_PER_GROUP = 4 * GROUP_SIZE
 
 _Question = Literal["left", "right", "member"]
 
@@ -86,13 +90,19 @@ def _launch(target: Target, sorted_x: mx.array, values: mx.array, question: _Que
     rows = math.prod(sorted_x.shape[:-1])
     sorted_bits = as_bits(target, sorted_x, (rows, -1))
     code = order_code(values.dtype) + ORDER_CODES * (question == "right")
-    layout = group_layout(divide_up(values.size, GROUP_SIZE))
+    count, length = values.size // rows, sorted_x.shape[-1]
+    groups = max(min(divide_up(count, _VALUES_PER_GROUP), FULL_GRID // rows), 1)
+    fences = _FENCE_BYTES // widened(values.dtype).size
+    # Loading a fence costs as much as a step of one search.
+    stride = divide_up(length, min(fences, divide_up(count, groups)))
+    layout = group_layout(rows, groups)
     return _SEARCH.launch(
         target,
-        [sorted_bits, as_bits(target, values, (rows, -1)), parameter(target, code)],
+        [sorted_bits, as_bits(target, values, (rows, -1))],
         output_shapes=[values.shape],
         output_dtypes=[dtype],
         grid=layout.grid,
         threadgroup=layout.threadgroup,
-        template={"U": sorted_bits.dtype, "MEMBERSHIP": question == "member"},
+        template={"U": sorted_bits.dtype, "MEMBERSHIP": question == "member", "FENCES": fences},
+        words=(code, stride),
     )[0]

@@ -75,8 +75,19 @@ def argsort(target: Target, x: mx.array, axis: int, descending: bool) -> mx.arra
     )
 
 
-@replayed
 def _sort(target: Target, x: mx.array, axis: int, descending: bool, *, positions: bool) -> mx.array:
+    run = _sort_rows if _waits_between_passes(target, x) else _replayed_sort_rows
+    return run(target, x, axis, descending, positions)
+
+
+def _waits_between_passes(target: Target, x: mx.array) -> bool:
+    """MLX would otherwise hold the output of every pass until the last has run."""
+    return x.nbytes >= 1 << 29 and not target.traced
+
+
+def _sort_rows(
+    target: Target, x: mx.array, axis: int, descending: bool, positions: bool
+) -> mx.array:
     dtype = mx.int64 if positions else x.dtype
     if x.size == 0:
         return mx.zeros(x.shape, dtype, stream=target.stream)
@@ -87,6 +98,9 @@ def _sort(target: Target, x: mx.array, axis: int, descending: bool, *, positions
     method = _sort_short if length <= GROUP_SIZE * _items(x.dtype) else _sort_long
     result = method(target, rows, order_code(x.dtype, descending=descending), positions)
     return mx.moveaxis(recast(target, result, moved.shape, dtype), -1, axis, stream=target.stream)
+
+
+_replayed_sort_rows = replayed(_sort_rows)
 
 
 def _items(dtype: mx.Dtype) -> int:
@@ -120,6 +134,8 @@ def _sort_long(target: Target, x: mx.array, code: int, positions: bool) -> mx.ar
     origins = placeholder(target, mx.uint32)
     shifts = range(0, 8 * x.itemsize, _DIGIT_BITS)
     for shift in shifts:
+        if _waits_between_passes(target, x):
+            target.evaluate(x, origins)
         pass_code = parameter(target, code + shift * ORDER_CODES)
         (counts,) = _COUNT.launch(
             target,

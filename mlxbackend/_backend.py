@@ -10,11 +10,12 @@ import warnings
 from functools import cache, cached_property
 from typing import Any
 
-from .core import dtypes, evaluation, fusion, observers, scope, trees
+from .core import dtypes, fusion, observers, scope, trees
 from .core.array import API_VERSIONS
 from .core.devices import Device, DeviceLike, Precision, as_device, gpu_count
 from .core.family import FIXED_ROUTES
 from .core.observers import Decision, Recorder, observed_by
+from .core.storage import compute_together
 from .ops.conversion import Conversion
 from .ops.creation import Creation
 from .ops.data_types import DataTypes
@@ -40,12 +41,9 @@ def eval(*trees_of_arrays: Any) -> None:
     storages = [x._storage for x in trees.arrays_of(trees_of_arrays)]
     for storage in storages:
         storage.require_value()
-    lazy = [storage.unfused() for storage in storages if storage.weight]
-    evidence = [check.evidence for storage in storages for check in storage.checks]
-    if lazy or evidence:
-        evaluation.evaluate(lazy, evidence)  # Together, so that a GPU can overlap them.
+    compute_together(storages)
     for storage in storages:
-        if storage.weight or storage.checks:
+        if storage.checks:
             storage.finish()
 
 

@@ -47,6 +47,8 @@ class Selection(NamedTuple):
 
 
 def select(x: Array, key: Any) -> Selection:
+    if type(key) in (int, slice) and x._shape:
+        return _select_rows(x, key)
     items = [_as_item(x, item) for item in (key if isinstance(key, tuple) else (key,))]
     shape = x._shape
     spare = len(shape) - sum(map(_axes_used, items))
@@ -99,6 +101,22 @@ def select(x: Array, key: Any) -> Selection:
     advanced = [i for i, item in enumerate(items) if type(item) in (int, Array)]
     adjacent = advanced[-1] - advanced[0] + 1 == len(advanced)
     return Selection(view, indices, indices[0].view_axis if adjacent else 0, is_element=False)
+
+
+def _select_rows(x: Array, key: int | slice) -> Selection:
+    """The commonest keys, which loops use."""
+    length, *rest = x._shape
+    if isinstance(key, int):
+        require_in_range(key, 0, length)
+        kept = range(key % length, key % length + 1)
+    else:
+        kept = range(length)[key]
+    view = x
+    if kept != range(length):
+        view = x._view(views.Slice((kept, *map(range, rest))), (len(kept), *rest))
+    if isinstance(key, int):
+        view = view._view(views.Reshape(shape := tuple(rest)), shape)
+    return Selection(view, [], 0, not view._shape)
 
 
 def require_in_range(index: int, axis: int, length: int) -> None:

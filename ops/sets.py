@@ -36,11 +36,10 @@ class UniqueInverse(NamedTuple):
     inverse_indices: Array
 
 
-def _run_starts_numpy(ordered: HostArray) -> tuple[HostArray, HostArray]:
+def _run_starts_numpy(ordered: HostArray, positions: bool = True) -> tuple[HostArray, ...]:
     is_start = np.ones(len(ordered), bool)
     is_start[1:] = ordered[1:] != ordered[:-1]
-    starts = np.flatnonzero(is_start)
-    return ordered[starts], starts
+    return (ordered[is_start], np.flatnonzero(is_start)) if positions else (ordered[is_start],)
 
 
 def _isin_by_search(xp: MLXBackend, x: Array, candidates: Array) -> Array:
@@ -60,7 +59,10 @@ class Sets(Family):
     @op
     def unique_values(self, x: Array, /) -> Array:
         """The distinct values."""
-        return self._runs(self._xp.sort(x.ravel()))[0]
+        ordered = self._xp.sort(x.ravel())
+        if ordered._tracers:
+            return self._runs(ordered)[0]
+        return self._run_starts(ordered, positions=False)[0]
 
     @op
     def unique_counts(self, x: Array, /) -> UniqueCounts:

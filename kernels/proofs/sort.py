@@ -31,3 +31,8 @@ def cases() -> Iterator[Case]:
             np.take_along_axis(host(x), order, axis),
             allow_nonfinite=True,
         )
+    # All elements share the digits of two passes.
+    small = np.random.default_rng(0).integers(256, size=(2, 9000), dtype=np.int32) * 257
+    for function, control in ((sort, np.sort), (argsort, np.argsort)):
+        candidate = partial(function, x=mx.array(small), axis=1, descending=False)
+        yield Case(f"{function.__name__} of small integers", candidate, control(small, stable=True))

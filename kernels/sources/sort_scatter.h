@@ -21,7 +21,22 @@ const Chunk chunk = chunk_of_row(here, x_shape[1], GROUP_SIZE * ITEMS);
 const uint books = (here.group_x * DIGITS + here.x) * here.groups_y;
 uint vacant = chunk.row_start;
 if (here.group_y > 0) vacant += counts[books + here.group_y - 1];
-vacant += team_scan<AddCounts>(here, uint(counts[books + here.groups_y - 1]), scratch).before;
+const uint in_row = counts[books + here.groups_y - 1];
+vacant += team_scan<AddCounts>(here, in_row, scratch).before;
+
+// Where the whole row has one digit, as small integers have in most passes, nothing moves.
+if (team_scan<AddCounts>(here, uint(in_row > 0), scratch).total == 1) {
+  for (uint base = chunk.begin + here.x; base < chunk.end; base += GROUP_SIZE * IN_FLIGHT) {
+    UNROLL for (uint i = 0; i < IN_FLIGHT; i++) {
+      const uint at = base + i * GROUP_SIZE;
+      if (VALUES && at < chunk.end) values[at] = x[at];
+      if (POSITIONS && at < chunk.end) {
+        positions[at] = origins_ndim > 1 ? uint(origins[at]) : at - chunk.row_start;
+      }
+    }
+  }
+  return;
+}
 
 for (uint base = chunk.begin; base < chunk.end; base += GROUP_SIZE * ITEMS) {
   const uint count = lesser(GROUP_SIZE * ITEMS, chunk.end - base);

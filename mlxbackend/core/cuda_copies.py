@@ -13,15 +13,20 @@ import numpy as np
 
 from ..kernels import nvrtc
 from ..kernels.kernel import Kernel
+from ..kernels.replay import replayed
+from ..kernels.target import Target
 from .devices import Device
 from .evaluation import evaluate, lock
 from .targets import own_target
 
+_WORDS = 128
 _ONE_THREAD: dict[str, Any] = {"grid": (1, 1, 1), "threadgroup": (1, 1, 1)}
 
 
 def upload(values: np.ndarray[Any, Any], dtype: mx.Dtype, device: Device) -> mx.array:
     """C-ordered `values`, in the GPU's own memory."""
+    if values.nbytes <= 4 * _WORDS:
+        return _upload_as_arguments(values, dtype, device)
     data, address = _locator((), ("x", "address")).launch(
         own_target(device),
         [],
@@ -39,14 +44,38 @@ def upload(values: np.ndarray[Any, Any], dtype: mx.Dtype, device: Device) -> mx.
 def download(data: mx.array, dtype: np.dtype[Any], device: Device) -> np.ndarray[Any, Any]:
     """A new NumPy array with the values of `data`."""
     dense = mx.contiguous(data, stream=device._stream)
-    (address,) = _locator(("x",), ("address",)).launch(
-        own_target(device), [dense], output_shapes=[()], output_dtypes=[mx.uint64], **_ONE_THREAD
-    )
+    address = _address_of(own_target(device), dense)
     values = np.empty(data.shape, dtype)
     with lock:
         evaluate(address)
         _call("cuMemcpyDtoH_v2", values.ctypes.data, int(address), values.nbytes)
     return values
+
+
+def _upload_as_arguments(values: np.ndarray[Any, Any], dtype: mx.Dtype, device: Device) -> mx.array:
+    """A few values travel with a launch, for which nothing waits."""
+    words = np.frombuffer(values.tobytes().ljust(4 * _WORDS, b"\0"), np.int32)
+    return _unpacker().launch(
+        own_target(device),
+        [],
+        output_shapes=[values.shape],
+        output_dtypes=[dtype],
+        grid=(values.nbytes, 1, 1),
+        threadgroup=(values.nbytes, 1, 1),
+        words=tuple(words.tolist()),
+    )[0]
+
+
+@cache
+def _unpacker() -> Kernel:
+    source = "((uint8_t*)x)[threadIdx.x] = words[threadIdx.x / 4] >> threadIdx.x % 4 * 8;"
+    return Kernel("unpack", (), ("x",), {"cuda": source}, standalone=True)
+
+
+@replayed
+def _address_of(target: Target, x: mx.array) -> mx.array:
+    locate = _locator(("x",), ("address",)).launch
+    return locate(target, [x], output_shapes=[()], output_dtypes=[mx.uint64], **_ONE_THREAD)[0]
 
 
 @cache

@@ -16,10 +16,11 @@ from . import memory
 from .array import Array
 from .dtypes import DType
 from .family import Family
+from .pacing import EAGER_BYTES
 from .routing import Op
 from .scope import PLAIN, current_scope
 from .shapes import Shape
-from .storage import MAX_WEIGHT, SMALL_BYTES, Storage, constant
+from .storage import MAX_WEIGHT, Storage, constant, weight_of
 
 _MAX_LANES = 512
 _new = object.__new__
@@ -30,6 +31,7 @@ class Lane(NamedTuple):
     stream: mx.Stream
     dtype: DType
     shape: Shape
+    weight: int
 
 
 def unary(general: Callable[..., Array], routed: Op, is_direct: Callable[..., bool]) -> Any:
@@ -98,18 +100,19 @@ def _learn(routed: Op, key: tuple[Any, ...], result: Array, operands: tuple[Arra
     """Note the lane for `key`, or with an empty tuple that there is none."""
     if len(routed.lanes) >= _MAX_LANES:
         routed.lanes.clear()
-    is_small = operands and result._nbytes <= SMALL_BYTES
-    found = routed.only_mlx_op(result._backend._device, operands) if is_small else None
-    routed.lanes[key] = Lane(*found, result._dtype, result._shape) if found else ()
+    device, nbytes = result._backend._device, result._nbytes
+    largest = max([x._nbytes for x in operands], default=EAGER_BYTES)
+    found = routed.only_mlx_op(device, operands) if max(largest, nbytes) < EAGER_BYTES else None
+    weight = weight_of(nbytes, device)
+    routed.lanes[key] = Lane(*found, result._dtype, result._shape, weight) if found else ()
 
 
 def _wrap(family: Family, data: mx.array, weight: int, lane: Lane) -> Array:
     """`from_mlx`, for operands that carry nothing but their weight."""
-    storage = _new(Storage)
-    storage.data, storage.weight, storage.checks, storage.trace = data, weight + 1, (), None
+    result, storage = _new(Array), _new(Storage)
+    _, _, result._dtype, result._shape, added = lane
+    storage.data, storage.weight, storage.checks, storage.trace = data, weight + added, (), None
     storage.version = storage.lent = storage.tracers = 0
     storage.was_cut = False
-    result = _new(Array)
     result._backend, result._storage, result._recipe = family._xp, storage, ()
-    _, _, result._dtype, result._shape = lane
     return result

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from ..kernels import chain, elementwise, reduce
-from ..kernels.operands import Strided
+from ..kernels.operands import Strided, row_strides
 from . import dtypes, memory, views
 from .array import Array, from_mlx
 from .dtypes import DType
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from .._backend import MLXBackend
 
 #: Below this many elements, a launch takes longer than the passes over memory that fusion saves.
-DEFAULT_MIN_SIZE = 1 << 21
+DEFAULT_MIN_SIZE = 1 << 22
 
 _min_size = math.inf if os.environ.get("MLXBACKEND_FUSION") == "0" else DEFAULT_MIN_SIZE
 
@@ -45,8 +45,7 @@ def set_fusion(enabled: bool = True, *, min_size: int = DEFAULT_MIN_SIZE) -> Non
 
 
 def _shape_of(operands: tuple[Array, ...]) -> Shape:
-    shapes = {x._shape for x in operands if x._shape}
-    return shapes.pop() if len(shapes) == 1 else broadcast(*shapes)
+    return broadcast(*[x._shape for x in operands])
 
 
 def _pays(*operands: Array, **options: Any) -> bool:
@@ -71,9 +70,10 @@ def fused(name: str, result: Callable[..., DType] | None = None) -> tuple[Route,
         is_test = name == "astype" and dtype is dtypes.bool
         expression = chain.TO_BOOL if is_test else expressions[working.kind]
         shape = _shape_of(operands)
-        memory.require_room_if_large(math.prod(shape) * dtype.itemsize, xp._device)
+        size = math.prod(shape)
+        memory.require_room_if_large(size * dtype.itemsize, xp._device)
         with lock:
-            arguments = [_argument(x, math.prod(shape)) for x in operands]
+            arguments = [_argument(x, size) for x in operands]
             term = Term(xp._device, expression, arguments, dtype, shape)
         storage = Storage(term, [x._storage for x in operands])
         storage.weight += 1
@@ -123,8 +123,9 @@ def _argument(x: Array, size: int) -> Argument:
     # A chain that is broadcast would be computed many times over.
     if isinstance(data, Term) and data.value is None and not x._recipe and x.size == size:
         return data
-    is_stored_view = x._recipe and not x._on_host
-    fits = is_stored_view and math.prod(data.shape) <= elementwise.LARGEST_LAUNCH
+    if not x._recipe:
+        return Strided(x._mlx(), x._shape, row_strides(x._shape))
+    fits = not x._on_host and math.prod(data.shape) <= elementwise.LARGEST_LAUNCH
     if fits and (layout := views.layout(x._recipe, data.shape)):
         storage.was_cut = True
         return Strided(storage.to_mlx(x._backend._device), x._shape, *layout)

@@ -170,6 +170,7 @@ class Handle:
                 data = views.write(self._recipe, storage.to_mlx(device), new, stream)
                 storage.become(Storage(data, (storage, value._storage)))
                 del data, new  # A second handle would stop MLX from updating in place.
+                # Not started at once: MLX copies an array that running work still holds.
                 storage.add_work(value._nbytes, CPU if self._dtype._wide else device)
 
     @property

@@ -24,8 +24,6 @@ from .transfer import HostArray, export_host, import_host
 
 Data: TypeAlias = mx.array | HostArray | Term
 
-#: A result up to this size adds only its op to the weight.
-SMALL_BYTES = 0xFFFF
 #: Lazy work is started when its weight passes this: one for each op in the longest chain, and one
 #: for each `_unit` of bytes that the chain will allocate.
 MAX_WEIGHT = 1000
@@ -67,21 +65,21 @@ class Storage:
 
     def add_result(self, device: Device) -> None:
         """Count the lazy op that makes the data, which allocates all of it."""
-        if memory.limit is None:
-            self.add_work(self.data.nbytes, device)
-        else:
+        nbytes = self.data.nbytes
+        if nbytes > LARGE_BYTES:
+            memory.require_room(nbytes, device)
+        if memory.limit is not None:
             self.weight += 1
-            memory.require_room_if_large(self.data.nbytes, device)
             self.compute_within_limit()
+            return
+        self.add_work(nbytes, device)
+        if nbytes >= pacing.EAGER_BYTES:
+            self.run_ahead(device)
 
     def add_work(self, nbytes: int, device: Device) -> None:
         """Count one more lazy op behind the data, and keep the graph within bounds."""
-        self.weight += 1
-        if nbytes > SMALL_BYTES:
-            self.weight += nbytes // _unit(device)
-            if nbytes > LARGE_BYTES:
-                memory.require_room(nbytes, device)
-        if self.weight > MAX_WEIGHT or (nbytes >= pacing.EAGER_BYTES and device.kind == "gpu"):
+        self.weight += weight_of(nbytes, device)
+        if self.weight > MAX_WEIGHT:
             self.run_ahead(device)
             if self.weight > MAX_WEIGHT and not self.tracers & current_scope().tracers:
                 self.compute()
@@ -107,11 +105,7 @@ class Storage:
             self.finish()
 
     def compute(self) -> None:
-        with lock:
-            if self.weight and isinstance(data := self.unfused(), mx.array):
-                memory.charge(min(self.weight, MAX_WEIGHT) * _unit(CPU))
-                evaluate(data)
-            self.weight = 0
+        compute_together([self])
 
     def finish(self) -> None:
         """Compute the data, and raise the errors that were deferred."""
@@ -188,6 +182,18 @@ class Storage:
         self.checks = checks.merge(unheard, other.checks) if unheard else other.checks
 
 
+def compute_together(storages: Iterable[Storage]) -> None:
+    """In one evaluation, so that a GPU can overlap them and is waited for once."""
+    with lock:
+        lazy = [storage for storage in storages if storage.weight]
+        arrays = [data for one in lazy if isinstance(data := one.unfused(), mx.array)]
+        if arrays:
+            memory.charge(min(max([one.weight for one in lazy]), MAX_WEIGHT) * _unit(CPU))
+            evaluate(arrays, [check.evidence for one in lazy for check in one.checks])
+        for storage in lazy:
+            storage.weight = 0
+
+
 class Loan:
     """The base of the NumPy arrays that share a storage's buffer. It ends with the last of them."""
 
@@ -240,6 +246,10 @@ def _constant(value: Any, dtype: str, spelling: str | bool) -> Constant:
 
 def _is_private(values: HostArray) -> bool:
     return values.base is None and values.flags.c_contiguous and values.flags.writeable
+
+
+def weight_of(nbytes: int, device: Device) -> int:
+    return 1 + nbytes // _unit(device) if nbytes > 0xFFFF else 1
 
 
 @cache

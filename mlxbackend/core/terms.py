@@ -51,8 +51,9 @@ class Term:
         #: Stands for the last kernel that computed this term on the way, and did not keep it.
         self.inlined_in: object = None
         self._count()
-        while self.steps > MAX_STEPS or self.arrays > MAX_ARRAYS:
-            max(self._waiting(), key=lambda term: term.steps + 4 * term.arrays).force()
+        while len(self.steps) > MAX_STEPS or len(self.arrays) > MAX_ARRAYS:
+            waiting = [one for one in arguments if isinstance(one, Term) and one.value is None]
+            max(waiting, key=lambda term: len(term.steps) + 4 * len(term.arrays)).force()
             self._count()
 
     @property
@@ -103,22 +104,18 @@ class Term:
         inline(self)
         return chain.formula(tuple(steps), len(operands)), operands
 
-    def _waiting(self) -> set[Term]:
-        return {one for one in self.arguments if isinstance(one, Term) and one.value is None}
-
     def _count(self) -> None:
-        """Upper bounds: what two arguments share counts twice."""
-        waiting = self._waiting()
-        self.steps: int = 1
-        self.arrays: int = sum(
-            [
-                not isinstance(one, Number) and not (isinstance(one, Term) and one in waiting)
-                for one in self.arguments
-            ]
-        )
-        for term in waiting:
-            self.steps += term.steps
-            self.arrays += term.arrays
+        """Gather the identities of the steps and of the arrays that a kernel would have."""
+        self.steps: set[object] = {id(self)}
+        self.arrays: set[object] = set()
+        for one in self.arguments:
+            if type(one) is Strided:
+                self.arrays.add(_identity(one))
+            elif type(one) is Term and one.value is None:
+                self.steps |= one.steps
+                self.arrays |= one.arrays
+            elif type(one) is Term:
+                self.arrays.add(id(one))
 
 
 def _identity(view: Strided) -> object:
