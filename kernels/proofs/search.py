@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import product
-from typing import Final
+from typing import Literal
 
 import mlx.core as mx
 import numpy as np
@@ -12,7 +12,7 @@ from ..proof import Case
 from ..search import isin, repeat_indices, searchsorted
 from ._samples import DTYPES, host, name, sample
 
-_SIDES: Final = ("left", "right")
+_SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 
 def cases() -> Iterator[Case]:
