@@ -54,7 +54,18 @@ def _pays(*operands: Array, **options: Any) -> bool:
     return not (current_scope().trace or any(x._storage.tracers for x in operands))
 
 
+def _mixes_orders(operands: tuple[Array, ...]) -> bool:
+    turned = [x._shape for x in operands if x._recipe and type(x._recipe[-1]) is views.Transpose]
+    return bool(turned) and any(is_plain(x) and x._shape in turned for x in operands)
+
+
 _PAYS = Guard("fusion is off, or does not pay at this size", _pays, by_shape=True)
+_ONE_ORDER = Guard(
+    "MLX is faster where a matrix meets a transposed one",
+    lambda *operands, **options: not _mixes_orders(operands),
+    advisory=True,
+    by_shape=True,  # As far as it matters: only calls without views are remembered.
+)
 
 
 def fused(name: str, result: Callable[..., DType] | None = None) -> tuple[Route, ...]:
@@ -81,7 +92,7 @@ def fused(name: str, result: Callable[..., DType] | None = None) -> tuple[Route,
             storage.compute_within_limit()
         return Array(xp, storage, dtype, shape)
 
-    conditions = (kinds("".join(expressions)), UNTRACED, _PAYS)
+    conditions = (kinds("".join(expressions)), UNTRACED, _PAYS, _ONE_ORDER)
     return (Route("kernel", record, conditions, on_arrays=True),) if expressions else ()
 
 
