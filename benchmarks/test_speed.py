@@ -84,9 +84,11 @@ def test_workload(benchmark, device, workload, size, library, calls):
     benchmark.extra_info.update(
         facts, name=workload.name, kind=workload.kind, size=size, library=library, calls=calls
     )
-    began = time.perf_counter()
-    run(calls)  # Fills the allocator's cache.
-    seconds = time.perf_counter() - began
+    seconds = facts["first_call"]
+    if library != "numpy" or seconds < 0.3:
+        began = time.perf_counter()
+        run(calls)  # Fills the allocator's cache.
+        seconds = time.perf_counter() - began
     rounds = 1 if seconds > 0.3 else round(min(max(0.05 / seconds, 3), 25))
     benchmark.pedantic(lambda: len(run(calls)), rounds=rounds)
 

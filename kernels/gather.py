@@ -18,7 +18,7 @@ from .target import Target
 
 _GATHER = cooperative_kernel("gather", ["x", "indices"], ["out", "strays"], "quotient.h")
 
-_ELEMENTS_PER_THREAD = 8
+_ELEMENTS_PER_THREAD = 4
 
 
 @replayed

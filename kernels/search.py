@@ -91,8 +91,10 @@ def _launch(target: Target, sorted_x: mx.array, values: mx.array, question: _Que
     sorted_bits = as_bits(target, sorted_x, (rows, -1))
     code = order_code(values.dtype) + ORDER_CODES * (question == "right")
     count, length = values.size // rows, sorted_x.shape[-1]
-    groups = max(min(divide_up(count, _VALUES_PER_GROUP), FULL_GRID // rows), 1)
     fences = _FENCE_BYTES // widened(values.dtype).size
+    # Fewer threadgroups leave more of the cache to the part of a long search that needs it.
+    most = FULL_GRID if length <= fences else FULL_GRID // 8
+    groups = max(min(divide_up(count, _VALUES_PER_GROUP), most // rows), 1)
     # Loading a fence costs as much as a step of one search.
     stride = divide_up(length, min(fences, divide_up(count, groups)))
     layout = group_layout(rows, groups)

@@ -51,18 +51,21 @@ def _shape_of(operands: tuple[Array, ...]) -> Shape:
 def _pays(*operands: Array, **options: Any) -> bool:
     if not _min_size <= math.prod(_shape_of(operands)) <= elementwise.LARGEST_LAUNCH:
         return False
-    return not (current_scope().trace or any(x._storage.tracers for x in operands))
+    tracers = 0
+    for x in operands:
+        tracers |= x._storage.tracers
+    return not (tracers or current_scope().trace)
 
 
-def _mixes_orders(operands: tuple[Array, ...]) -> bool:
+def _has_one_order(*operands: Array, **options: Any) -> bool:
     turned = [x._shape for x in operands if x._recipe and type(x._recipe[-1]) is views.Transpose]
-    return bool(turned) and any(is_plain(x) and x._shape in turned for x in operands)
+    return not (turned and any(is_plain(x) and x._shape in turned for x in operands))
 
 
 _PAYS = Guard("fusion is off, or does not pay at this size", _pays, by_shape=True)
 _ONE_ORDER = Guard(
     "MLX is faster where a matrix meets a transposed one",
-    lambda *operands, **options: not _mixes_orders(operands),
+    _has_one_order,
     advisory=True,
     by_shape=True,  # As far as it matters: only calls without views are remembered.
 )

@@ -36,6 +36,14 @@ class Slice(NamedTuple):
         return parent
 
     def write(self, parent: mx.array, value: mx.array, stream: mx.Stream) -> mx.array:
+        # MLX's own assignment is the fastest, but it takes the default stream. That is this
+        # thread's to choose, as long as the default device, which is the process's, stays as it is.
+        is_forward = all(kept.step == 1 for kept in self.positions)
+        if is_forward and stream.device == mx.default_device():
+            updated = parent.__copy__()
+            with mx.stream(stream):
+                updated[tuple(map(_as_slice, self.positions))] = value
+            return updated
         spans = tuple(map(_span, self.positions))
         written = None
         for axis, (kept, span) in enumerate(zip(self.positions, spans, strict=True)):
@@ -55,10 +63,8 @@ class Slice(NamedTuple):
             value = mx.where(written, value, Slice(spans).read(parent, stream), stream=stream)
         if value.shape == parent.shape:
             return value
-        # CUDA takes a start or two from the host quickly, and more through a page fault.
-        axes = [axis for axis, span in enumerate(spans) if span.start] or [0]
-        starts = mx.array([spans[axis].start for axis in axes])
-        return mx.slice_update(parent, value, starts, axes, stream=stream)
+        starts = mx.array([span.start for span in spans])
+        return mx.slice_update(parent, value, starts, range(parent.ndim), stream=stream)
 
 
 class Reshape(NamedTuple):
@@ -160,6 +166,10 @@ def read(recipe: Recipe, base: mx.array, stream: mx.Stream) -> mx.array:
 
 def write(recipe: Recipe, base: mx.array, value: mx.array, stream: mx.Stream) -> mx.array:
     """`base` with `value` in the place of the view."""
+    if len(recipe) == 2 and type(recipe[0]) is Slice and type(recipe[1]) is Reshape:
+        # As in `x[i] = row`, where the slice need not be read to learn its shape.
+        cut = mx.reshape(value, tuple(map(len, recipe[0].positions)), stream=stream)
+        return recipe[0].write(base, cut, stream)
     parents = [base]
     for step in recipe[:-1]:
         parents.append(step.read(parents[-1], stream))
