@@ -24,13 +24,23 @@ def architecture(stream: mx.Stream) -> str:
     return f"sm_{facts['compute_capability_major']}{facts['compute_capability_minor']}"
 
 
-def cubin(source: str, architecture: str) -> bytes:
-    """Machine code for `source`, from the cache on disk if it was built before."""
+def versions() -> tuple[str, str]:
+    """Of CUDA's driver and of NVRTC."""
+    library().cuDriverGetVersion(ctypes.byref(driver := ctypes.c_int()))
+    return f"{driver.value // 1000}.{driver.value % 1000 // 10}", _compiler_version()
+
+
+def _compiler_version() -> str:
     major, minor = ctypes.c_int(), ctypes.c_int()
     library().nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
+    return f"{major.value}.{minor.value}"
+
+
+def cubin(source: str, architecture: str) -> bytes:
+    """Machine code for `source`, from the cache on disk if it was built before."""
     options = ["--device-as-default-execution-space", f"--gpu-architecture={architecture}", "-w"]
     options.append("--fmad=false")  # Sources ask for `fma` where they mean it.
-    key = f"{major.value}.{minor.value} {options}\n{source}"
+    key = f"{_compiler_version()} {options}\n{source}"
     path = cached_file("cuda", key, ".cubin", lambda to: to.write_bytes(_compile(source, options)))
     return path.read_bytes()
 

@@ -12,6 +12,13 @@ from .target import Target
 P = ParamSpec("P")
 R = TypeVar("R")
 
+_recordings: list[Any] = []
+
+
+def clear() -> None:
+    for recording in _recordings:
+        recording.cache_clear()
+
 
 class _Slot(NamedTuple):
     """Stands for an array in the key of a call."""
@@ -41,6 +48,8 @@ def replayed(function: Callable[Concatenate[Target, P], R]) -> Callable[Concaten
             return function(target, *map(filled, arguments), **options)
 
         return mx.compile(call)
+
+    _recordings.append(recording)
 
     @wraps(function)
     def launch(target: Target, /, *arguments: P.args, **options: P.kwargs) -> R:

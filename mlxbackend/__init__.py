@@ -8,10 +8,11 @@ import sys as _sys
 from contextlib import suppress as _suppress
 from math import e, inf, nan, pi
 
-from . import custom, fft, linalg, special
+from . import custom, fft, linalg, plugins, special
 from ._backend import MLXBackend, eval
 from ._dispatch import Namespace as _Namespace
 from ._dispatch import dispatching as _of
+from ._version import VERSION as _VERSION
 from .core.array import Array
 from .core.devices import Device
 from .core.dtypes import (
@@ -32,13 +33,18 @@ from .core.dtypes import (
     uint32,
     uint64,
 )
-from .core.errors import FallbackError, FallbackWarning, TraceError
+from .core.errors import FallbackError, FallbackWarning, FeedClosed, StreamError, TraceError
 from .core.fusion import set_fusion
 from .core.observers import Decision, Profile, profile
 from .core.scope import forbid_fallback
-from .runtime.queries import DeviceInfo, MemoryInfo
+from .plugins import get_backend, set_backend
+from .runtime.executables import ArraySpec, Executable
+from .runtime.feeds import Infeed, Outfeed
+from .runtime.memory import MemoryInfo, MemoryUse
+from .runtime.queries import DeviceInfo, DTypeSupport, Topology
+from .runtime.streams import Event, Stream, Timer
 from .transforms.autodiff import grad, stop_gradient, value_and_grad
-from .transforms.compilation import compile
+from .transforms.compilation import clear_compile_cache, compile
 from .transforms.vectorization import vmap
 
 with _suppress(ImportError):  # einops is optional.
@@ -46,7 +52,7 @@ with _suppress(ImportError):  # einops is optional.
 
 _sys.modules[__name__].__class__ = _Namespace
 
-__version__ = "0.1.0"
+__version__ = _VERSION
 __array_api_version__ = MLXBackend.__array_api_version__
 __array_namespace_info__ = _of(MLXBackend.__array_namespace_info__)
 
@@ -242,6 +248,27 @@ put_along_axis = _of(MLXBackend.put_along_axis)
 quantile = _of(MLXBackend.quantile)
 
 # Queries
+device_count = _of(MLXBackend.device_count)
 device_info = _of(MLXBackend.device_info)
+dtype_support = _of(MLXBackend.dtype_support)
+topology = _of(MLXBackend.topology)
+versions = _of(MLXBackend.versions)
+
+# Memory
+empty_cache = _of(MLXBackend.empty_cache)
+is_ready = _of(MLXBackend.is_ready)
+measure_memory = _of(MLXBackend.measure_memory)
 memory_info = _of(MLXBackend.memory_info)
+reset_device = _of(MLXBackend.reset_device)
+reset_peak_memory = _of(MLXBackend.reset_peak_memory)
+set_cache_limit = _of(MLXBackend.set_cache_limit)
 set_memory_limit = _of(MLXBackend.set_memory_limit)
+shares_memory = _of(MLXBackend.shares_memory)
+
+# Streams and executables
+compile_ahead = _of(MLXBackend.compile_ahead)
+infeed = _of(MLXBackend.infeed)
+load_executable = _of(MLXBackend.load_executable)
+outfeed = _of(MLXBackend.outfeed)
+stream = _of(MLXBackend.stream)
+synchronize = _of(MLXBackend.synchronize)

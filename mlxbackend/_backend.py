@@ -32,7 +32,11 @@ from .ops.sets import Sets
 from .ops.sorting import Sorting
 from .ops.special import Special
 from .ops.statistical import Statistical
+from .runtime.executables import Executables
+from .runtime.feeds import Feeds
+from .runtime.memory import Memory
 from .runtime.queries import Queries
+from .runtime.streams import Streams
 from .transforms import autodiff, compilation, vectorization
 
 
@@ -61,6 +65,10 @@ class MLXBackend(
     Statistical,
     Extras,
     Queries,
+    Memory,
+    Streams,
+    Feeds,
+    Executables,
 ):
     """The Array API namespace, bound to one device.
 
@@ -112,12 +120,14 @@ class MLXBackend(
         if op == "setitem":
             args = (self._adopt(args[0])._copy(), *args[1:])
         with observed_by(recorder := Recorder()):
-            self._function(f"_{op}" if op in ("getitem", "setitem") else op)(*args, **kwargs)
+            self._function(op)(*args, **kwargs)
         own = [decision for decision in recorder.decisions if decision.op == op]
         # A call that was settled without its routes, such as on an empty array, has no decision.
         return own[-1] if own else Decision(op, "composite", steps=recorder.decisions)
 
     def _function(self, name: str) -> Any:
+        if name in ("getitem", "setitem"):
+            return getattr(self, f"_{name}")
         extension, _, function = name.rpartition(".")
         return getattr(getattr(self, extension) if extension else self, function)
 
@@ -176,6 +186,7 @@ class MLXBackend(
     value_and_grad = staticmethod(autodiff.value_and_grad)
     stop_gradient = staticmethod(autodiff.stop_gradient)
     compile = staticmethod(compilation.compile)
+    clear_compile_cache = staticmethod(compilation.clear_compile_cache)
     vmap = staticmethod(vectorization.vmap)
 
     e, inf, nan, pi, newaxis = math.e, math.inf, math.nan, math.pi, None

@@ -5,11 +5,11 @@ import dataclasses
 import json
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import Any
 
-from . import __version__, _route_table
+from . import __version__, _route_table, plugins
 from ._backend import MLXBackend, default_backend
+from .core import dtypes
 from .core.devices import Device, as_device, gpu_count, present_devices
 from .core.memory import format_bytes
 from .core.targets import kernel_target
@@ -52,17 +52,24 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _info(arguments: argparse.Namespace) -> int:
-    versions = {"mlxbackend": __version__} | {name: version(name) for name in ("mlx", "numpy")}
+    backend = default_backend()
+    versions, default = backend.versions(), str(backend.device)
     devices = {str(device): _facts(MLXBackend(device)) for device in present_devices()}
-    default = str(default_backend().device)
     if arguments.json:
-        print(json.dumps({"versions": versions, "default": default, "devices": devices}, indent=2))
+        report = {"versions": versions, "default": default, "plugins": plugins.names()}
+        print(json.dumps(report | {"devices": devices}, indent=2))
         return 0
-    print(", ".join(f"{name} {number}" for name, number in versions.items()))
+    print(", ".join(f"{name} {number}" for name, number in versions.items() if number))
+    print(f"device types: {', '.join(plugins.names())}")
     for device, facts in devices.items():
         print(f"\n{device}{' (default)' * (device == default)}")
         memory = {f"memory {name}": value for name, value in facts.pop("memory").items()}
-        for name, value in (facts | memory).items():
+        support = facts.pop("dtypes")
+        uses: dict[str, Any] = {
+            use: " ".join(dtype for dtype in support if support[dtype][use]) or None
+            for use in ("stores", "computes", "accelerates")
+        }
+        for name, value in (facts | memory | uses).items():
             if value is not None:
                 shown = format_bytes(value) if name in (*_BYTE_FIELDS, *memory) else value
                 print(f"  {name.replace('_', ' '):<34}{shown}")
@@ -70,8 +77,13 @@ def _info(arguments: argparse.Namespace) -> int:
 
 
 def _facts(backend: MLXBackend) -> dict[str, Any]:
-    memory = dataclasses.asdict(backend.memory_info())
-    return dataclasses.asdict(backend.device_info()) | {"memory": memory}
+    support = {one.name: dataclasses.asdict(backend.dtype_support(one)) for one in dtypes.ALL}
+    return dataclasses.asdict(backend.device_info()) | {
+        "backend": backend.name,
+        "devices_of_this_kind": backend.device_count(),
+        "memory": dataclasses.asdict(backend.memory_info()),
+        "dtypes": support,
+    }
 
 
 def _ops(arguments: argparse.Namespace) -> int:

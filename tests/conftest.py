@@ -1,6 +1,6 @@
 """Tests run on every device that is present: the CPU, the simulator, and a GPU if there is one.
 
-MLXBACKEND_TEST_DEVICES, a comma list out of cpu, gpu and sim, narrows that.
+MLXBACKEND_TEST_DEVICES, a comma list out of cpu, gpu, sim and installed plugins, changes that.
 """
 
 import os
@@ -8,14 +8,13 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from mlxbackend import MLXBackend
+from mlxbackend import MLXBackend, get_backend
 from mlxbackend.core.devices import gpu_count
 
 os.environ["SCIPY_ARRAY_API"] = "1"  # SciPy reads it once, when it is first imported.
 
 _WANTED = os.environ.get("MLXBACKEND_TEST_DEVICES", "cpu,gpu,sim").replace(" ", "").split(",")
-_PRESENT = ["cpu", "sim", "gpu"] if gpu_count() else ["cpu", "sim"]
-_DEVICES = [device for device in _PRESENT if device in _WANTED]
+_DEVICES = [device for device in _WANTED if device != "gpu" or gpu_count()]
 
 # An example that is the first to need a kernel waits for its build, so time says nothing here.
 settings.register_profile(
@@ -31,10 +30,10 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", params=_DEVICES)
 def xp(request: pytest.FixtureRequest) -> MLXBackend:
     """A backend on each device."""
-    return MLXBackend(request.param)
+    return get_backend(request.param)
 
 
-@pytest.fixture(scope="session", params=[device for device in _DEVICES if device != "cpu"])
+@pytest.fixture(scope="session", params=[device for device in _DEVICES if device in ("gpu", "sim")])
 def gpu_xp(request: pytest.FixtureRequest) -> MLXBackend:
     """A backend on each device that takes a GPU's routes."""
-    return MLXBackend(request.param)
+    return get_backend(request.param)

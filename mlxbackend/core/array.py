@@ -16,7 +16,7 @@ from .dtypes import FROM_MLX, FROM_NUMPY, DType
 from .handle import Handle
 from .methods import NumpyMethods
 from .promotion import is_same_kind_cast
-from .scope import ABSTRACT, DIFFERENTIATED
+from .scope import ABSTRACT, DIFFERENTIATED, current_scope
 from .shapes import Shape
 from .storage import Storage
 from .transfer import HostArray, import_host
@@ -59,7 +59,10 @@ def _operators(op: str) -> tuple[_Operator, _Operator, _Operator]:
             if not is_same_kind_cast(result._dtype, self._dtype):
                 raise TypeError(f"{op}: cannot cast {result._dtype} to {self._dtype} in place")
             result = self._backend.astype(result, self._dtype)
-        self._assign(result)
+        if current_scope().tape:  # Only public calls are written down.
+            self[...] = result
+        else:
+            self._assign(result)
         return self
 
     return plain, _operator(op, reflected=True), in_place
@@ -220,10 +223,10 @@ class Array(Handle, NumpyMethods):
         return self._backend._restore, (np.array(self._read("pickle")), self._dtype.name)
 
     def __copy__(self) -> Array:
-        return self._copy()
+        return self.copy()
 
     def __deepcopy__(self, memo: Any) -> Array:
-        return self._copy()
+        return self.copy()
 
     def __repr__(self) -> str:
         facts = f"dtype={self._dtype}, device='{self.device}'"

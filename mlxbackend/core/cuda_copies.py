@@ -34,10 +34,10 @@ def upload(values: np.ndarray[Any, Any], dtype: mx.Dtype, device: Device) -> mx.
         output_dtypes=[dtype, mx.uint64],
         **_ONE_THREAD,
     )
-    with lock:
-        evaluate(address)
-        _call("cuMemcpyHtoD_v2", int(address), values.ctypes.data, values.nbytes)
-        _call("cuStreamSynchronize", 0)  # The copy returns once the driver has staged the values.
+    evaluate(address)
+    # No other thread knows this buffer, so they may evaluate while it is filled.
+    _call("cuMemcpyHtoD_v2", int(address), values.ctypes.data, values.nbytes)
+    _call("cuStreamSynchronize", 0)  # The copy returns once the driver has staged the values.
     return data
 
 

@@ -11,7 +11,8 @@ import mlx.core as mx
 
 from . import dtypes
 from .dtypes import DType
-from .evaluation import shared_stream
+from .evaluation import Place, shared_stream
+from .scope import current_scope
 
 Precision: TypeAlias = Literal["double", "single"]
 
@@ -59,8 +60,18 @@ class Device:
         return self.kind == "gpu" and mx.cuda.is_available()
 
     @cached_property
+    def _place(self) -> Place:
+        return "gpu" if self.kind == "gpu" else "cpu", self.index
+
+    @cached_property
+    def _shared_stream(self) -> mx.Stream:
+        return shared_stream(self._place)
+
+    @property
     def _stream(self) -> mx.Stream:
-        return shared_stream("gpu" if self.kind == "gpu" else "cpu", self.index)
+        """The one that this thread has chosen, or else the shared one."""
+        track = current_scope().track
+        return track.stream if track and track.place == self._place else self._shared_stream
 
     def _stream_for(self, dtype: DType) -> mx.Stream:
         return CPU._stream if dtype._wide else self._stream
@@ -88,7 +99,7 @@ CPU = Device("cpu")
 def _forget_streams() -> None:
     """After a fork even a scalar of MLX's can crash on CUDA, so ops must fail before they start."""
     for device in Device._instances.values():
-        vars(device).pop("_stream", None)
+        vars(device).pop("_shared_stream", None)
 
 
 os.register_at_fork(after_in_child=_forget_streams)

@@ -15,6 +15,14 @@ class TraceError(RuntimeError):
     """A function did something that `grad`, `compile` or `vmap` cannot follow."""
 
 
+class StreamError(RuntimeError):
+    """Work on a stream has failed. The cause is the error that it raised."""
+
+
+class FeedClosed(RuntimeError):
+    """A feed takes no more batches, or has given its last."""
+
+
 class AxisError(np.exceptions.AxisError):
     """NumPy's AxisError, with a message that `blame` can extend."""
 

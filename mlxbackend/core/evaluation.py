@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import mlx.core as mx
 import numpy as np
@@ -12,7 +12,12 @@ import numpy as np
 #: may evaluate on them. Writes to arrays hold this lock too.
 lock = threading.RLock()
 
-_streams: dict[tuple[str, int], mx.Stream] = {}
+#: The kind and the index of one of MLX's devices.
+Place: TypeAlias = tuple[str, int]
+
+_streams: list[mx.Stream] = []
+_shared: dict[Place, mx.Stream] = {}
+_spare: dict[Place, list[mx.Stream]] = {}
 _forked_with_streams = False
 
 # MLX multiplies float32 matrices in TF32 on CUDA, with errors near 3e-4, unless told otherwise.
@@ -22,14 +27,28 @@ if "MLX_ENABLE_TF32" not in os.environ:
 mx.config.update("MLX_ENABLE_CACHE_THRASHING_CHECK", 0)
 
 
-def shared_stream(kind: str, index: int = 0) -> mx.Stream:
-    """The stream of the CPU or of one GPU."""
-    require_unforked()
+def shared_stream(place: Place) -> mx.Stream:
+    """The stream on which the CPU or one GPU runs by default."""
     with lock:
-        if (kind, index) not in _streams:
-            device = mx.Device(mx.gpu if kind == "gpu" else mx.cpu, index)
-            _streams[kind, index] = mx.new_thread_unsafe_stream(device)
-        return _streams[kind, index]
+        require_unforked()
+        if place not in _shared:
+            _shared[place] = take_stream(place)
+        return _shared[place]
+
+
+def take_stream(place: Place) -> mx.Stream:
+    """A stream that nothing else uses. MLX cannot destroy one, so those given back are reused."""
+    with lock:
+        require_unforked()
+        if spare := _spare.get(place):
+            return spare.pop()
+        device = mx.Device(mx.gpu if place[0] == "gpu" else mx.cpu, place[1])
+        _streams.append(mx.new_thread_unsafe_stream(device))
+        return _streams[-1]
+
+
+def give_back_stream(place: Place, stream: mx.Stream) -> None:
+    _spare.setdefault(place, []).append(stream)
 
 
 def evaluate(*arrays: Any) -> None:
@@ -42,6 +61,18 @@ def start(*arrays: Any) -> None:
     _submit(mx.async_eval, arrays)
 
 
+def wait_beside(arrays: list[mx.array], stream: mx.Stream) -> None:
+    """Compute arrays of the kind of device that `stream` is on, while other threads evaluate too.
+
+    Waiting changes an array, so this waits for a marker that no other thread sees.
+    """
+    with lock:
+        start(arrays)
+        marker = mx.depends([mx.zeros((4,), stream=stream)], arrays)
+        start(marker)
+    mx.eval(marker)
+
+
 def synchronize(stream: mx.Stream) -> None:
     """Wait for all the work that has begun on `stream`."""
     _submit(mx.synchronize, stream)
@@ -49,7 +80,7 @@ def synchronize(stream: mx.Stream) -> None:
 
 def synchronize_all() -> None:
     with lock:
-        for stream in _streams.values():
+        for stream in _streams:
             synchronize(stream)
 
 

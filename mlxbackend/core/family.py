@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable
-from functools import wraps
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from .array import Array
@@ -125,6 +125,9 @@ def op(method: Method, fixed_route: Kind = "composite") -> Method:
 
     @wraps(method)
     def public(self: Family, /, *args: Any, **kwargs: Any) -> Any:
+        scope = current_scope()
+        if scope.tape:
+            return scope.tape.op(self, name, partial(public, self), args, kwargs)
         try:
             for position, keyword, is_optional in arrays:
                 if position < len(args):
@@ -134,7 +137,6 @@ def op(method: Method, fixed_route: Kind = "composite") -> Method:
                         args = (*args[:position], self._adopt(value), *args[position + 1 :])
                 elif kwargs.get(keyword) is not None:
                     kwargs[keyword] = self._adopt(kwargs[keyword])
-            scope = current_scope()
             if scope.observers and name not in OPS:
                 decision = Decision(name, fixed_route)
                 return observe(scope, decision, lambda: method(self, *args, **kwargs))

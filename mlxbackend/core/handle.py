@@ -96,6 +96,7 @@ class Handle:
                     # Here an export copies or converts a whole buffer, so cut the view out first.
                     return export_host(self._mlx(), device)
                 data = export_host(data, device, is_computed=not storage.weight)
+                storage.weight = 0
         return views.view(self._recipe, data)
 
     def _read(self, purpose: str) -> HostArray:

@@ -22,22 +22,51 @@ _PAGE = os.sysconf("SC_PAGE_SIZE")
 _credit = 0
 #: The user's cap on `used_bytes`.
 limit: int | None = None
-#: The size of each NumPy buffer that our arrays hold, by its id. Those under a page are left out.
-_host_buffers: dict[int, int] = {}
+#: The ids of the NumPy buffers that our arrays hold. Those under a page are left out.
+_host_buffers: set[int] = set()
+#: Their size now, and the least that it has been since the peak was reset.
+_host_bytes = _least_host_bytes = 0
+_peak = 0
 
 
 def used_bytes() -> int:
     """What computed arrays take, in MLX's memory and in NumPy's."""
-    return mx.get_active_memory() + sum(list(_host_buffers.values()))
+    return mx.get_active_memory() + _host_bytes
+
+
+def peak_bytes() -> int:
+    """MLX keeps its own peak, and NumPy's buffers are seen when they are made."""
+    return max(_peak, mx.get_peak_memory() + _least_host_bytes, used_bytes())
+
+
+def note_peak(nbytes: int) -> None:
+    global _peak
+    _peak = max(_peak, nbytes)
+
+
+def reset_peak() -> None:
+    global _peak, _least_host_bytes
+    mx.reset_peak_memory()
+    _peak, _least_host_bytes = used_bytes(), _host_bytes
 
 
 def count_host(values: np.ndarray[Any, Any]) -> None:
     """Count a NumPy array that we allocated, for as long as its buffer lives."""
+    global _host_bytes
     owner = values.base if isinstance(values.base, np.ndarray) else values
     if owner.nbytes >= _PAGE and owner.flags.owndata and id(owner) not in _host_buffers:
         require_within_limit(owner.nbytes)
-        _host_buffers[id(owner)] = owner.nbytes
-        weakref.finalize(owner, _host_buffers.pop, id(owner)).atexit = False
+        _host_buffers.add(id(owner))
+        _host_bytes += owner.nbytes
+        note_peak(used_bytes())
+        weakref.finalize(owner, _forget_host, id(owner), owner.nbytes).atexit = False
+
+
+def _forget_host(identity: int, nbytes: int) -> None:
+    global _host_bytes, _least_host_bytes
+    _host_buffers.discard(identity)
+    _host_bytes -= nbytes
+    _least_host_bytes = min(_least_host_bytes, _host_bytes)
 
 
 def require_within_limit(nbytes: int) -> None:

@@ -51,7 +51,7 @@ class NumpyMethods:
         return self._backend.astype(self._array, dtype, copy=copy)
 
     def copy(self) -> Array:
-        return self._array._copy()
+        return self._backend.asarray(self, copy=True)
 
     def fill(self, value: Operand) -> None:
         scalar = self._backend.asarray(value, dtype=self._array.dtype)

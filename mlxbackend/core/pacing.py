@@ -14,11 +14,11 @@ EAGER_BYTES = 16 << 20
 _floors: dict[mx.Stream, int] = {}
 
 
-def run_ahead(data: mx.array, device: Device) -> bool:
-    """Start to compute `data` unless a trace needs its graph, and say whether it has started."""
-    if device.kind != "gpu" or current_scope().trace:
+def run_ahead(data: mx.array, device: Device, stream: mx.Stream) -> bool:
+    """Start to compute `data`, unless a trace needs its graph or it has to wait for its turn."""
+    scope = current_scope()
+    if device.kind != "gpu" or scope.trace or (scope.track and scope.track.tasks):
         return False
-    stream = device._stream
     with lock:
         start(data)
         # Work that waits in the queue holds its operands and its results.

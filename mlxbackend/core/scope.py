@@ -1,7 +1,8 @@
-"""What the current thread is in the middle of: a trace, a profile, a ban on fallbacks."""
+"""What the current thread is in the middle of: a trace, a stream, a profile, a ban on fallbacks."""
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
@@ -9,6 +10,8 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    import mlx.core as mx
+
     from ..kernels.target import Target
     from .checks import Check
     from .observers import Observer
@@ -35,6 +38,30 @@ class Trace:
     captured: dict[Storage, int] = field(default_factory=dict)
 
 
+@dataclass(eq=False)
+class Track:
+    """What the core knows of one of the user's streams."""
+
+    #: The kind and the index of MLX's device.
+    place: tuple[str, int]
+    stream: mx.Stream
+    #: A token for each task in its queue.
+    tasks: set[object] = field(default_factory=set)
+    #: Held weakly, so that what is only a step on the way can still be fused or freed.
+    _results: list[weakref.ref[Storage]] = field(default_factory=list)
+
+    def note(self, storage: Storage) -> None:
+        self._results.append(weakref.ref(storage))
+        if len(self._results) % 4096 == 0:
+            for alive in self.take_results():
+                self._results.append(weakref.ref(alive))
+
+    def take_results(self) -> list[Storage]:
+        """The storages that ops have made or changed on it since the last call."""
+        taken = [self._results.pop()() for _ in range(len(self._results))]
+        return list(dict.fromkeys(filter(None, reversed(taken))))
+
+
 @dataclass(frozen=True, slots=True)
 class Scope:
     trace: Trace | None = None
@@ -45,6 +72,9 @@ class Scope:
     forced: Route | None = None
     #: Takes the launches in place of the device's own target, during a proof.
     target: Target | None = None
+    track: Track | None = None
+    #: Writes down each public call, for an executable.
+    tape: Any = None
 
 
 PLAIN = Scope()

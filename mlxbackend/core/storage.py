@@ -16,9 +16,9 @@ from .checks import Check
 from .devices import CPU, Device
 from .dtypes import DType
 from .errors import TraceError
-from .evaluation import evaluate, lock
+from .evaluation import evaluate, lock, wait_beside
 from .memory import LARGE_BYTES
-from .scope import ABSTRACT, DIFFERENTIATED, Trace, current_scope
+from .scope import ABSTRACT, DIFFERENTIATED, Trace, Track, current_scope
 from .terms import Term
 from .transfer import HostArray, export_host, import_host
 
@@ -38,7 +38,17 @@ class Storage:
     results that were built on the old one keep their meaning.
     """
 
-    __slots__ = ("checks", "data", "lent", "trace", "tracers", "version", "was_cut", "weight")
+    __slots__ = (
+        "__weakref__",
+        "checks",
+        "data",
+        "lent",
+        "trace",
+        "tracers",
+        "version",
+        "was_cut",
+        "weight",
+    )
 
     def __init__(self, data: Data, sources: Iterable[Storage] = ()) -> None:
         """Hold `data`, which was computed from `sources` and inherits what they carry."""
@@ -49,7 +59,9 @@ class Storage:
         #: A view has been read since the last write, so lazy work may hold a slice of the data.
         self.was_cut = False
         #: The trace during which this was made. Only that trace may write to it.
-        self.trace: Trace | None = current_scope().trace
+        self.trace: Trace | None = (scope := current_scope()).trace
+        if scope.track and not scope.trace:
+            scope.track.note(self)
         weight = tracers = 0
         pending: tuple[Check, ...] = ()
         for source in sources:
@@ -87,7 +99,9 @@ class Storage:
     def run_ahead(self, device: Device) -> None:
         """Let a GPU start on the data, which frees the graph behind it."""
         data = self.data
-        if not self.tracers and isinstance(data, mx.array) and pacing.run_ahead(data, device):
+        if self.tracers or not isinstance(data, mx.array):
+            return
+        if pacing.run_ahead(data, device, device._stream):
             self.weight = 1
 
     def compute_within_limit(self) -> None:
@@ -176,6 +190,8 @@ class Storage:
     def become(self, other: Storage) -> None:
         self.version += 1
         self.data, self.weight, self.was_cut = other.data, other.weight, False
+        if (scope := current_scope()).track and not scope.trace:
+            scope.track.note(self)
         # The old values' errors go with them, but that of a refused write must still be heard.
         unheard = tuple(check for check in self.checks if check.harmless)
         self.tracers = other.tracers
@@ -192,6 +208,17 @@ def compute_together(storages: Iterable[Storage]) -> None:
             evaluate(arrays, [check.evidence for one in lazy for check in one.checks])
         for storage in lazy:
             storage.weight = 0
+
+
+def compute_beside(storages: list[Storage], track: Track) -> None:
+    """As `compute_together`, for a stream's thread, which must hold up no other as it waits."""
+    with lock:
+        lazy = [one.unfused() for one in storages if one.weight]
+    arrays = [data for data in lazy if isinstance(data, mx.array)]
+    for is_wide, stream in ((False, track.stream), (True, CPU._stream)):
+        if alike := [data for data in arrays if (data.dtype == mx.float64) == is_wide]:
+            wait_beside(alike, stream)
+    compute_together(storages)
 
 
 class Loan:

@@ -2,6 +2,8 @@
 
 from functools import cache
 
+import mlx.core as mx
+
 from ..kernels.target import Dialect, Target
 from .devices import Device
 from .evaluation import evaluate
@@ -13,7 +15,11 @@ def kernel_target(device: Device) -> Target:
     return scope.target or own_target(device, traced=bool(scope.tracers))
 
 
-@cache
 def own_target(device: Device, *, traced: bool = False) -> Target:
+    return _target(device, device._stream, traced)
+
+
+@cache
+def _target(device: Device, stream: mx.Stream, traced: bool) -> Target:
     dialect: Dialect = "cuda" if device._is_cuda else "metal"
-    return Target(dialect, device._stream, device.kind == "sim", evaluate, traced)
+    return Target(dialect, stream, device.kind == "sim", evaluate, traced)

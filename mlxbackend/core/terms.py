@@ -39,6 +39,7 @@ class Term:
         "inlined_in",
         "shape",
         "steps",
+        "target",
         "value",
     )
 
@@ -46,7 +47,7 @@ class Term:
         self, device: Device, expression: str, arguments: list[Argument], dtype: DType, shape: Shape
     ) -> None:
         self.device, self.expression, self.arguments = device, expression, arguments
-        self.dtype, self.shape = dtype, shape
+        self.dtype, self.shape, self.target = dtype, shape, own_target(device)
         self.value: mx.array | None = None
         #: Stands for the last kernel that computed this term on the way, and did not keep it.
         self.inlined_in: object = None
@@ -65,11 +66,11 @@ class Term:
         with lock:
             if self.value is None:
                 formula, operands = self.flatten()
-                target = own_target(self.device)
+                target = self.target
                 if target.simulated:  # It computes the operands and the result at once, and copies.
                     memory.charge(4 * self.nbytes)
                 value = elementwise.compute(target, formula, self.shape, operands, self.dtype._mlx)
-                pacing.run_ahead(value, self.device)
+                pacing.run_ahead(value, self.device, target.stream)
                 self.value, self.arguments = value, []
             return self.value
 

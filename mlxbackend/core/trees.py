@@ -6,9 +6,9 @@ from typing import Any
 from .array import Array
 
 
-def map_arrays(function: Callable[[Array], Any], tree: Any) -> Any:
+def map_arrays(function: Callable[[Array], Any], tree: Any, kinds: Any = Array) -> Any:
     """A tree of the same structure, with `function` applied to each array."""
-    return _map(function, tree, Array)
+    return _map(function, tree, kinds)
 
 
 def arrays_of(tree: Any) -> list[Array]:

@@ -1,17 +1,28 @@
-"""Facts about a device and its memory. One that a device cannot report is None."""
+"""Facts about a device. One that a device cannot report is None."""
 
+import math
 import operator
+import os
+import platform
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib.metadata import version
 from typing import Any, Literal
 
 import mlx.core as mx
+import numpy as np
 
+from .._version import VERSION
 from ..core import memory
-from ..core.devices import Device
+from ..core.devices import Device, gpu_count, present_devices
+from ..core.dtypes import DTypeLike, as_dtype
 from ..core.family import Family
+from ..kernels import nvrtc
 
 DeviceKind = Literal["cpu", "metal", "cuda", "simulator"]
+
+#: The major compute capability from which NVIDIA's tensor cores take a dtype.
+_FIRST_TENSOR_CORES = {"float16": 7, "bfloat16": 8}
 
 
 @dataclass(frozen=True)
@@ -31,16 +42,21 @@ class DeviceInfo:
 
 
 @dataclass(frozen=True)
-class MemoryInfo:
-    """In bytes. MLX keeps one allocator for the process, which the first four figures describe."""
+class DTypeSupport:
+    #: Arrays can have this dtype.
+    stores: bool
+    #: The device computes in it, and leaves nothing to the CPU or to NumPy for its sake.
+    computes: bool
+    #: The device has matrix units that we use for it.
+    accelerates: bool | None
 
-    active: int
-    cached: int
-    peak: int
-    #: What `set_memory_limit` chose.
-    limit: int | None
-    free: int | None
-    total: int
+
+@dataclass(frozen=True)
+class Topology:
+    host: str
+    devices: tuple[Device, ...]
+    #: The device of each replica, in turn.
+    assignment: tuple[Device, ...]
 
 
 def device_kind(device: Device) -> DeviceKind:
@@ -74,23 +90,45 @@ class Queries(Family):
             device_kind(device), mx.device_info(device._mlx), memory.total_bytes(device)
         )
 
-    def set_memory_limit(self, limit: int | None, /) -> int | None:
-        """Cap the bytes that this process's arrays take, or lift the cap. Returns the old one.
+    @property
+    def name(self) -> str:
+        """Such as "mlx-cuda"."""
+        return f"mlx-{device_kind(self._device)}"
 
-        An op whose result would pass it raises MemoryError. Ops are not lazy under a limit.
-        """
-        if limit is not None and (limit := operator.index(limit)) < 0:
-            raise ValueError(f"set_memory_limit: the limit must not be negative, got {limit}")
-        previous, memory.limit = memory.limit, limit
-        return previous
+    def versions(self) -> dict[str, str | None]:
+        """Of this package and of what it runs on."""
+        found: dict[str, str | None] = {"mlxbackend": VERSION, "mlx": version("mlx")}
+        cuda = nvrtc.versions() if self._device._is_cuda else (None, None)
+        is_metal = device_kind(self._device) == "metal"
+        return found | {
+            "numpy": np.__version__,
+            "python": platform.python_version(),
+            "cuda_driver": cuda[0],
+            "nvrtc": cuda[1],
+            "macos": platform.mac_ver()[0] if is_metal else None,
+        }
 
-    def memory_info(self) -> MemoryInfo:
-        """How memory is used now. Lazy arrays take none until they are computed."""
-        return MemoryInfo(
-            active=(active := memory.used_bytes()),
-            cached=mx.get_cache_memory(),
-            peak=max(mx.get_peak_memory(), active),
-            limit=memory.limit,
-            free=memory.free_bytes(self._device),
-            total=memory.total_bytes(self._device),
-        )
+    def device_count(self) -> int:
+        """How many devices of this backend's kind there are."""
+        return gpu_count() if self._device.kind == "gpu" else 1
+
+    def dtype_support(self, dtype: DTypeLike, /) -> DTypeSupport:
+        """What the device does with a dtype."""
+        device, dtype = self._device, as_dtype(dtype)
+        stores = device._fit(dtype) is dtype
+        computes = stores and not (dtype._wide and device._is_gpu)
+        accelerates: bool | None = None if computes and dtype.kind == "f" else False
+        if computes and (capability := self.device_info().compute_capability):
+            accelerates = capability[0] >= _FIRST_TENSOR_CORES.get(dtype.name, math.inf)
+            if dtype.name == "float32" and os.environ.get("MLX_ENABLE_TF32", "0") != "0":
+                accelerates = capability[0] >= 8
+        return DTypeSupport(stores, computes, accelerates)
+
+    def topology(self, replicas: int | None = None) -> Topology:
+        """The devices of this host, and `replicas` dealt out over those of this backend's kind."""
+        own, count = self._device, self.device_count()
+        replicas = count if replicas is None else operator.index(replicas)
+        if replicas < 1:
+            raise ValueError(f"topology: replicas must be at least 1, got {replicas}")
+        assignment = (Device(own.kind, i % count, own.precision) for i in range(replicas))
+        return Topology(platform.node(), present_devices(own.precision), tuple(assignment))

@@ -12,9 +12,11 @@ from ..core.evaluation import lock
 from ..core.routing import detached
 from ..core.scope import DIFFERENTIATED
 from ..core.shapes import as_integers
+from .taping import taped, taped_transform
 from .tracing import TracedFunction, traced_input
 
 
+@taped_transform
 def value_and_grad(
     function: Callable[..., Array], argnums: int | Sequence[int] = 0
 ) -> Callable[..., tuple[Array, Any]]:
@@ -53,6 +55,7 @@ def grad(function: Callable[..., Array], argnums: int | Sequence[int] = 0) -> Ca
     return wraps(function)(lambda *args, **kwargs: both(*args, **kwargs)[1])
 
 
+@taped
 def stop_gradient(tree: Any, /) -> Any:
     """The same values, as constants to `grad`."""
     return trees.map_arrays(lambda x: detached(x)._copy(), tree)

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import weakref
 from collections.abc import Callable, Hashable
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
@@ -20,13 +21,30 @@ R = TypeVar("R")
 _CACHE_SIZE = 64
 
 
+class _Programs(dict[Hashable, tuple[TracedFunction, Callable[..., list[mx.array]]]]):
+    """One function's traces by signature. A subclass, since a plain dict has no weak references."""
+
+    def __init__(self) -> None:
+        _all_programs[id(self)] = self
+
+
+_all_programs: weakref.WeakValueDictionary[int, _Programs] = weakref.WeakValueDictionary()
+
+
+def clear_compile_cache() -> None:
+    """Forget the traces of all compiled functions. Each is traced again at its next call."""
+    with lock:
+        for programs in list(_all_programs.values()):
+            programs.clear()
+
+
 def compile(function: Callable[P, R]) -> Callable[P, R]:
     """`function`, traced once for each set of shapes, dtypes and other arguments.
 
     It takes and returns nested lists and dicts of arrays. It may read arrays from outside, and is
     traced again after a write to one, but Python's side effects happen only while it is traced.
     """
-    programs: dict[Hashable, tuple[TracedFunction, Callable[..., list[mx.array]]]] = {}
+    programs = _Programs()
 
     @wraps(function)
     def compiled(*args: P.args, **kwargs: P.kwargs) -> R:
@@ -34,7 +52,8 @@ def compile(function: Callable[P, R]) -> Callable[P, R]:
         inputs = trees.arrays_of(arguments)
         if current_scope().trace or not inputs:  # An outer transform must see what it captures.
             return function(*args, **kwargs)
-        signature = trees.signature_of(arguments)
+        track = current_scope().track  # A trace holds the stream of each of its ops.
+        signature = trees.signature_of(arguments), track and track.stream
         with lock:
             program = programs.pop(signature, None)
             if program is None or _is_stale(program[0]):

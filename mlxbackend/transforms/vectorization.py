@@ -9,9 +9,11 @@ import mlx.core as mx
 from ..core import trees
 from ..core.evaluation import lock
 from ..core.scope import ABSTRACT
+from .taping import taped_transform
 from .tracing import TracedFunction, traced_input
 
 
+@taped_transform
 def vmap(
     function: Callable[..., Any],
     in_axes: int | Sequence[int | None] = 0,

@@ -1,0 +1,264 @@
+"""Streams: queues of lazy work, copies and callbacks that run in order, beside the caller.
+
+MLX has streams but no events, so each of ours has a thread that starts its work and waits for it.
+"""
+
+from __future__ import annotations
+
+import threading
+import time
+import weakref
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+
+import numpy as np
+
+from ..core import evaluation, trees
+from ..core.array import Array
+from ..core.devices import Device
+from ..core.errors import StreamError
+from ..core.family import Family
+from ..core.scope import Track, changed_scope
+from ..core.storage import Storage, compute_beside
+
+if TYPE_CHECKING:
+    from .._backend import MLXBackend
+
+R = TypeVar("R")
+
+_alive: weakref.WeakSet[Stream] = weakref.WeakSet()
+_alive_lock = threading.Lock()
+
+
+class Event:
+    """A point in a stream, which is reached once all that was queued before it has run."""
+
+    def __init__(self, stream: Stream, reached: Future[float]) -> None:
+        self._stream, self._reached = stream, reached
+
+    def query(self) -> bool:
+        """Whether the stream has reached this point, or has failed before it. Does not wait."""
+        return self._reached.done()
+
+    def wait(self, timeout: float | None = None) -> None:
+        """Wait for this point. Raises StreamError if the stream failed, or else TimeoutError."""
+        if not self.query():
+            self._stream._require_other_thread()
+        try:
+            self._reached.result(timeout)
+        except TimeoutError:
+            raise TimeoutError(f"the stream did not reach the event in {timeout} s") from None
+
+    def seconds_since(self, earlier: Event) -> float:
+        """Wait for both events, and give the time between them."""
+        earlier.wait()
+        self.wait()
+        return self._reached.result() - earlier._reached.result()
+
+
+class Timer:
+    """Measures the work that a block puts on a stream."""
+
+    def __init__(self, start: Event) -> None:
+        self._start = start
+        self._end: Event | None = None
+
+    @property
+    def seconds(self) -> float:
+        """Waits for that work."""
+        if self._end is None:
+            raise RuntimeError("the timer is still running; read it after its block")
+        return self._end.seconds_since(self._start)
+
+
+class Stream:
+    """A queue on one device. In a `with` block, this thread's ops on that device go to it.
+
+    An op takes its operands' values at the call, so no order of streams changes a result.
+    """
+
+    def __init__(self, backend: MLXBackend) -> None:
+        self._backend = backend
+        place = backend._device._place
+        self._track = Track(place, evaluation.take_stream(place))
+        weakref.finalize(self, evaluation.give_back_stream, place, self._track.stream)
+        self._worker = ThreadPoolExecutor(1, "mlxbackend-stream")
+        self._worker_id: int | None = None
+        self._error: BaseException | None = None
+        self._order = threading.RLock()
+        self._blocks = threading.local()
+        with _alive_lock:
+            _alive.add(self)
+
+    @property
+    def device(self) -> Device:
+        return self._backend._device
+
+    @property
+    def status(self) -> Literal["idle", "busy", "failed"]:
+        """A stream that has failed skips all that is queued, until `reset`."""
+        if self._error is not None:
+            return "failed"
+        return "busy" if self._track.tasks else "idle"
+
+    def __enter__(self) -> Self:
+        block = changed_scope(track=self._track)
+        vars(self._blocks).setdefault("open", []).append(block)
+        block.__enter__()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._blocks.open.pop().__exit__(None, None, None)
+        self._queue_ops()
+
+    def record_event(self) -> Event:
+        """An event for the end of what is queued now."""
+        return Event(self, self._queue(time.perf_counter))
+
+    def wait_for(self, other: Stream | Event) -> None:
+        """Hold what is queued from now on until an event, or the present end of a stream."""
+        if not isinstance(other, Stream | Event):
+            raise TypeError(f"wait_for: needs a stream or an event, got a {type(other).__name__}")
+        self._queue((other.record_event() if isinstance(other, Stream) else other).wait)
+
+    def synchronize(self, timeout: float | None = None) -> None:
+        """Wait for all that is queued. Raises StreamError if any of it failed."""
+        self.record_event().wait(timeout)
+
+    def reset(self) -> None:
+        """Wait until the queue is empty, and clear the error."""
+        self._require_other_thread()
+        self._queue_ops()
+        self._worker.submit(setattr, self, "_error", None).result()
+
+    def add_callback(self, function: Callable[..., R], /, *args: Any) -> Future[R]:
+        """Call `function(*args)` on the stream's thread, after all that is queued now."""
+        if not callable(function):
+            raise TypeError(f"add_callback: a {type(function).__name__} cannot be called")
+        return self._queue(lambda: function(*args))
+
+    def to_device(self, values: Any) -> Future[Any]:
+        """Copy arrays of NumPy's or of any device's, alone or nested, to the stream's device.
+
+        NumPy's are read when their turn comes, so leave them unchanged until then.
+        """
+        values, xp = trees.map_arrays(Array.copy, values), self._backend
+
+        def copy() -> Any:
+            with changed_scope(track=self._track):
+                _finish(trees.arrays_of(values), self._track)
+                moved = trees.map_arrays(xp.asarray, values, (Array, np.ndarray, np.generic))
+                _finish(trees.arrays_of(moved), self._track)
+            return moved
+
+        return self._queue(copy)
+
+    def to_host(self, arrays: Any) -> Future[Any]:
+        """Copy arrays, alone or nested, to NumPy."""
+        arrays = trees.map_arrays(Array.copy, arrays)
+
+        def copy() -> Any:
+            with changed_scope(track=self._track):
+                _finish(trees.arrays_of(arrays), self._track)
+                return trees.map_arrays(np.array, arrays)
+
+        return self._queue(copy)
+
+    @contextmanager
+    def timer(self) -> Iterator[Timer]:
+        """Wait for what is queued, and then time the block's work, which goes to this stream."""
+        start = self.record_event()
+        start.wait()  # NumPy's routes run at the call, and must not begin before the clock.
+        timer = Timer(start)
+        with self:
+            yield timer
+        timer._end = self.record_event()
+
+    def __repr__(self) -> str:
+        return f"<Stream on {self.device}, {self.status}>"
+
+    def _queue(self, task: Callable[[], R]) -> Future[R]:
+        with self._order:
+            self._queue_ops()
+            return self._submit(task)
+
+    def _queue_ops(self) -> None:
+        """Queue the results that were recorded since the last time and are still in use."""
+        with self._order, evaluation.lock, changed_scope(track=None):
+            recorded = [one for one in self._track.take_results() if one.weight or one.checks]
+            # A later write to a result belongs to a later place in the queue.
+            frozen = [(one, one.version, Storage(one.data, (one,))) for one in recorded]
+
+            def compute() -> None:
+                compute_beside([copy for _, _, copy in frozen], self._track)
+                with evaluation.lock:
+                    for storage, version, _ in frozen:
+                        if storage.version == version:
+                            storage.unfused()
+                            storage.weight = 0
+                for _, _, copy in frozen:
+                    copy.finish()
+
+            if frozen:
+                self._submit(compute)
+
+    def _submit(self, task: Callable[[], R]) -> Future[R]:
+        evaluation.require_unforked()
+        self._track.tasks.add(token := object())
+
+        def run() -> R:
+            self._worker_id = threading.get_ident()
+            try:
+                if self._error is None:
+                    try:
+                        return task()
+                    except BaseException as error:
+                        self._error = error
+                cause = self._error
+                raise StreamError(f"work on this stream failed: {cause!r}") from cause
+            finally:
+                self._track.tasks.discard(token)
+
+        return self._worker.submit(run)
+
+    def _require_other_thread(self) -> None:
+        if threading.get_ident() == self._worker_id:
+            raise RuntimeError("a callback cannot wait for its own stream")
+
+
+def _finish(arrays: list[Array], track: Track) -> None:
+    compute_beside([x._storage for x in arrays], track)
+    for x in arrays:
+        x._storage.finish()
+
+
+def on_stream(stream: Stream | None) -> AbstractContextManager[object]:
+    """For the calls that take an optional stream."""
+    if stream is not None and not isinstance(stream, Stream):
+        raise TypeError(f"stream must be a Stream or None, got a {type(stream).__name__}")
+    return stream or changed_scope()
+
+
+class Streams(Family):
+    def stream(self) -> Stream:
+        """A new stream on this backend's device."""
+        return Stream(self._xp)
+
+    def synchronize(self) -> None:
+        """Wait for every stream, and for all other work that has started.
+
+        Raises StreamError if a stream has failed. Lazy work outside streams stays lazy.
+        """
+        with _alive_lock:
+            streams = list(_alive)
+        errors = []
+        for event in [stream.record_event() for stream in streams]:
+            try:
+                event.wait()
+            except StreamError as error:
+                errors.append(error)
+        evaluation.synchronize_all()
+        if errors:
+            raise errors[0]

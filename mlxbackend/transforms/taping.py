@@ -1,0 +1,48 @@
+"""Marks the functions, other than ops, that a saved program can call."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+from ..core.scope import current_scope
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+TRANSFORMS: dict[str, Callable[..., Callable[..., Any]]] = {}
+TREE_FUNCTIONS: dict[str, Callable[..., Any]] = {}
+
+
+def taped_transform(transform: F) -> F:
+    """For `transform(function, *options)`, which gives a function."""
+    name, signature = transform.__name__, inspect.signature(transform)
+    TRANSFORMS[name] = transform
+
+    @wraps(transform)
+    def make(*given: Any, **given_by_name: Any) -> Any:
+        options = signature.bind(*given, **given_by_name).arguments
+        function = options.pop("function")
+        transformed = transform(function, **options)
+
+        @wraps(function)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if tape := current_scope().tape:
+                return tape.transform(name, function, options, args, kwargs)
+            return transformed(*args, **kwargs)
+
+        return call
+
+    return cast(F, make)
+
+
+def taped(function: F) -> F:
+    """For a function of arrays that belongs to no backend."""
+    TREE_FUNCTIONS[function.__name__] = function
+
+    @wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if tape := current_scope().tape:
+            return tape.op(None, function.__name__, function, args, kwargs)
+        return function(*args, **kwargs)
+
+    return cast(F, call)

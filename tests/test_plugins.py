@@ -1,0 +1,117 @@
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import types
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import mlxbackend
+from mlxbackend import MLXBackend, plugins
+from mlxbackend.plugins import Plugin, PluginError
+
+ROOT = Path(__file__).parents[1]
+EXAMPLE = ROOT / "docs" / "examples" / "plugin"
+
+
+@pytest.fixture(autouse=True)
+def own_registry(monkeypatch):
+    monkeypatch.setattr(plugins, "_entries", dict(plugins._entries))
+
+
+def module_of(factory):
+    module = types.ModuleType("trial")
+    module.mlxbackend_plugin = factory
+    return module
+
+
+def test_the_built_in_devices_are_plugins_in_any_case():
+    assert {"cpu", "gpu", "sim"} <= set(plugins.names())
+    assert mlxbackend.get_backend("CPU") is mlxbackend.get_backend("cpu") == MLXBackend("cpu")
+
+
+def test_a_name_is_set_once_unless_it_is_replaced():
+    first, second = MLXBackend("cpu"), MLXBackend("cpu", precision="single")
+    mlxbackend.set_backend("Mine", first)
+    with pytest.raises(PluginError, match="'MINE' is registered already"):
+        mlxbackend.set_backend("MINE", second)
+    assert mlxbackend.get_backend("mine") is first
+    mlxbackend.set_backend("mine", second, replace=True)
+    assert mlxbackend.get_backend("mine") is second
+    with pytest.raises(TypeError, match="needs an MLXBackend"):
+        mlxbackend.set_backend("other", "cpu")
+
+
+def test_a_plugin_is_initialised_once_with_its_options_also_by_many_threads():
+    calls, barrier = [], threading.Barrier(8)
+
+    def create(**options):
+        calls.append(options)
+        return MLXBackend("cpu", **options)
+
+    def initialize(_):
+        barrier.wait()
+        return plugins.initialize("trial", precision="single")
+
+    plugins.register(Plugin("Trial", create, (1, 0)))
+    assert not plugins.is_initialized("trial")
+    with ThreadPoolExecutor(8) as pool:
+        backends = list(pool.map(initialize, range(8)))
+    assert (calls, plugins.is_initialized("TRIAL")) == ([{"precision": "single"}], True)
+    assert all(one is mlxbackend.get_backend("trial") for one in backends)
+    with pytest.raises(PluginError, match="initialised already"):
+        plugins.initialize("trial", precision="double")
+
+
+def test_a_failed_initialisation_can_be_tried_again():
+    plugins.register(Plugin("trial", lambda device: MLXBackend(device), (1, 0)))
+    with pytest.raises(PluginError, match="failed to initialise: unknown device 'tpu'"):
+        plugins.initialize("trial", device="tpu")
+    assert not plugins.is_initialized("trial")
+    assert plugins.initialize("trial", device="cpu") == MLXBackend("cpu")
+
+
+@pytest.mark.parametrize(
+    ("attempt", "message"),
+    [
+        (lambda: mlxbackend.get_backend("tpu"), "no device type 'tpu'; there are cpu, gpu"),
+        (lambda: plugins.is_initialized(""), "must be a name"),
+        (lambda: plugins.load("no_such_module"), "ModuleNotFoundError"),
+        (lambda: plugins.load("no_such_file.py"), "FileNotFoundError"),
+        (lambda: plugins.load("json"), r"no function mlxbackend_plugin\(\)"),
+        (lambda: plugins.load(module_of(lambda: 1 / 0)), "failed: ZeroDivisionError"),
+        (lambda: plugins.load(module_of(dict)), "expected a Plugin"),
+        (lambda: plugins.register(Plugin("CPU", MLXBackend, (1, 0))), "registered already"),
+        (lambda: plugins.register(Plugin("old", MLXBackend, (0, 9))), r"API version \(0, 9\)"),
+        (lambda: plugins.register(Plugin("new", MLXBackend, (1, 1))), r"API version \(1, 1\)"),
+    ],
+)
+def test_a_mistake_gets_a_clear_error_and_changes_nothing(attempt, message):
+    names = plugins.names()
+    with pytest.raises(PluginError, match=message):
+        attempt()
+    assert plugins.names() == names
+    assert mlxbackend.get_backend("cpu") == MLXBackend("cpu")
+
+
+@pytest.mark.parametrize("source", [EXAMPLE / "wide_sum.py", "wide_sum"], ids=["file", "module"])
+def test_an_override_reaches_the_ops_that_are_built_on_it(source, monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLE)
+    xp = mlxbackend.get_backend(plugins.load(source))
+    column = xp.ones((2**13 + 1, 2), dtype=xp.float32)
+    column[0] = 2**25  # A running total in float32 would lose every one after it.
+    assert float(xp.mean(column, axis=0)[0]) == pytest.approx((2**25 + 2**13) / (2**13 + 1))
+
+
+def test_the_example_installs_as_a_package_and_passes_the_shared_op_tests(tmp_path):
+    source, site = shutil.copytree(EXAMPLE, tmp_path / "source"), tmp_path / "site"
+    pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, source]
+    subprocess.run(pip, check=True)
+    environment = {**os.environ, "PYTHONPATH": str(site), "MLXBACKEND_TEST_DEVICES": "wide-sum"}
+    files = [f"tests/ops/test_{name}.py" for name in ("statistical", "linear_algebra", "searching")]
+    command = [sys.executable, "-m", "pytest", "-q", "-k", "wide-sum", *files]
+    result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout
