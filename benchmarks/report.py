@@ -101,9 +101,6 @@ def gpu_sections(run: Run) -> list[str]:
         table(
             ["Elements of a chain of six ops", "Fused", "Apart"], map(sweep_row, run.names("sweep"))
         ),
-        "### Feeds",
-        "Twelve batches of 64 MiB each go through three matrix products.",
-        table(["Loop", "ms"], ([name, ms(run.seconds(name))] for name in run.names("feed"))),
         "### Memory and growth",
         table(["", "Peak / PyTorch's", *_GROWTH], map(memory_row, streams)),
     ]
