@@ -11,6 +11,7 @@ demo: $(VENV)/has-demo
 	$(RUN) docs/examples/digits_pipeline.py
 
 test: $(VENV)/has-test
+	.ci/install-mpi
 	$(RUN) -m pytest -q -n auto --maxprocesses 8 --dist worksteal $(ARGS)
 
 lint: $(VENV)/has-lint

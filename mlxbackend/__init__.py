@@ -8,7 +8,7 @@ import sys as _sys
 from contextlib import suppress as _suppress
 from math import e, inf, nan, pi
 
-from . import custom, fft, linalg, plugins, special
+from . import custom, distributed, fft, linalg, plugins, special
 from ._backend import MLXBackend, eval
 from ._dispatch import Namespace as _Namespace
 from ._dispatch import dispatching as _of
@@ -272,3 +272,18 @@ load_executable = _of(MLXBackend.load_executable)
 outfeed = _of(MLXBackend.outfeed)
 stream = _of(MLXBackend.stream)
 synchronize = _of(MLXBackend.synchronize)
+
+# Collectives
+all_gather = _of(MLXBackend.all_gather)
+all_max = _of(MLXBackend.all_max)
+all_mean = _of(MLXBackend.all_mean)
+all_min = _of(MLXBackend.all_min)
+all_reduce_tree = _of(MLXBackend.all_reduce_tree)
+all_sum = _of(MLXBackend.all_sum)
+all_to_all = _of(MLXBackend.all_to_all)
+barrier = _of(MLXBackend.barrier)
+broadcast = _of(MLXBackend.broadcast)
+recv = _of(MLXBackend.recv)
+recv_like = _of(MLXBackend.recv_like)
+send = _of(MLXBackend.send)
+sum_scatter = _of(MLXBackend.sum_scatter)

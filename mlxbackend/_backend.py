@@ -16,6 +16,7 @@ from .core.devices import Device, DeviceLike, Precision, as_device, gpu_count
 from .core.family import FIXED_ROUTES
 from .core.observers import Decision, Recorder, observed_by
 from .core.storage import compute_together
+from .distributed._collectives import Collectives
 from .ops.conversion import Conversion
 from .ops.creation import Creation
 from .ops.data_types import DataTypes
@@ -69,6 +70,7 @@ class MLXBackend(
     Streams,
     Feeds,
     Executables,
+    Collectives,
 ):
     """The Array API namespace, bound to one device.
 

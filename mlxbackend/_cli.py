@@ -5,6 +5,7 @@ import dataclasses
 import json
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from . import __version__, _route_table, plugins
@@ -14,6 +15,8 @@ from .core.devices import Device, as_device, gpu_count, present_devices
 from .core.memory import format_bytes
 from .core.targets import kernel_target
 from .custom._proofs import proving_device
+from .distributed._engines import ENGINES
+from .distributed._launcher import launch
 from .kernels.proof import prove_all
 
 _BYTE_FIELDS = ("memory_size", "max_buffer_length", "max_recommended_working_set_size")
@@ -48,6 +51,15 @@ def _parser() -> argparse.ArgumentParser:
     prove.add_argument("modules", nargs="*", metavar="module", help="only these kernel modules")
     prove.add_argument("--device", help="gpu, gpu:N or sim (default: the GPU if there is one)")
     prove.set_defaults(run=_prove)
+
+    launch = commands.add_parser("launch", help="run a script on several ranks")
+    launch.add_argument("-n", type=int, dest="ranks", metavar="N", help="so many ranks, here")
+    launch.add_argument("--hostfile", type=Path, help="the machines, for MLX's launcher")
+    launch.add_argument("--engine", choices=list(ENGINES), help="default: ring")
+    launch.add_argument("--timeout", type=float, help="seconds that a rank waits for its peers")
+    launch.add_argument("script")
+    launch.add_argument("arguments", nargs=argparse.REMAINDER, help="for the script")
+    launch.set_defaults(run=_launch)
     return parser
 
 
@@ -104,3 +116,8 @@ def _ops(arguments: argparse.Namespace) -> int:
 def _prove(arguments: argparse.Namespace) -> int:
     target = kernel_target(proving_device(arguments.device))
     return 0 if prove_all(target, only=arguments.modules or None) else 1
+
+
+def _launch(arguments: argparse.Namespace) -> int:
+    script = [arguments.script, *arguments.arguments]
+    return launch(script, arguments.ranks, arguments.engine, arguments.hostfile, arguments.timeout)

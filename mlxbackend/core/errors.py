@@ -19,6 +19,10 @@ class StreamError(RuntimeError):
     """Work on a stream has failed. The cause is the error that it raised."""
 
 
+class DistributedError(RuntimeError):
+    """Ranks disagree, a peer is lost, or an engine lacks an op."""
+
+
 class FeedClosed(RuntimeError):
     """A feed takes no more batches, or has given its last."""
 

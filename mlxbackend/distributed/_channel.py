@@ -1,0 +1,131 @@
+"""Runs an engine's ops one at a time and to their end, which is why they pair up in call order."""
+
+import hashlib
+import threading
+from collections import defaultdict, deque
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+
+from ..core import evaluation
+from ..core.devices import CPU, Device
+from ..core.errors import DistributedError
+from ..core.transfer import export_host, import_host
+from ._deadlines import Watchdog
+from ._engines import ENGINES
+
+#: Held for a whole collective. MPI, as MLX starts it, takes one call at a time in a process.
+lock = threading.RLock()
+
+_NOTE_BYTES = 256
+_SENT, _RECEIVED = "send", "recv"
+
+
+class Channel:
+    """One of MLX's groups, with the notes by which its ranks check that they agree."""
+
+    def __init__(self, engine: str, group: mx.distributed.Group, timeout: float) -> None:
+        self.engine, self.group, self.timeout = engine, group, timeout
+        self.rank, self.size = group.rank(), group.size()
+        self.device = Device("gpu") if ENGINES[engine].on_gpu else CPU
+        self._is_broken = False
+        #: By peer: our sends that it has yet to answer, and its sends that we have yet to take.
+        self._unanswered: dict[int, deque[str]] = defaultdict(deque)
+        self._untaken: dict[int, deque[tuple[str, mx.array]]] = defaultdict(deque)
+
+    def run(self, op: str, *arguments: Any, label: str | None = None) -> mx.array:
+        """One op of `mx.distributed`, on arrays that are computed."""
+        evaluation.require_unforked()
+        what = f"{label or op} on rank {self.rank}"
+        if self._is_broken:
+            raise DistributedError(f"{what}: this group has lost a peer")
+        function: Callable[..., mx.array] = getattr(mx.distributed, op)
+        stream, watchdog = _resources(self.device)
+        result = function(*arguments, group=self.group, stream=stream)
+        del arguments  # MLX reduces in place if nothing else holds the input.
+        watchdog.expect(what, self.timeout)
+        try:
+            mx.eval(result)  # Outside the evaluation lock: this stream and this array are ours.
+        except RuntimeError as error:
+            self._is_broken = True
+            raise DistributedError(f"{what} failed on {self.engine}: {error}") from error
+        finally:
+            watchdog.relax()
+        return result
+
+    def agree(self, call: str) -> None:
+        """Raise on every rank unless all of them describe the same call."""
+        self.hear_answers()
+        notes = self.run("all_gather", self._note(call), label=call)
+        calls = list(map(_text, export_host(notes, self.device).reshape(self.size, -1)))
+        if len(set(calls)) > 1:
+            raise _disagreement(dict(enumerate(calls)))
+
+    def send(self, content: str, data: mx.array, peer: int) -> None:
+        """Send bytes, with a note that the peer answers when it takes them.
+
+        The answer is heard later, so that ranks may all send before any receives.
+        """
+        self.run("send", self._note(f"{_SENT} {data.size} {content}"), peer)
+        if data.size:
+            self.run("send", data, peer)
+        self._unanswered[peer].append(content)
+
+    def receive(self, content: str, peer: int) -> mx.array:
+        while not self._untaken[peer]:
+            self._read_note(peer)
+        sent, data = self._untaken[peer].popleft()
+        self.run("send", self._note(f"{_RECEIVED} 0 {content}"), peer)
+        if sent != content:
+            raise _disagreement({peer: f"send {sent}", self.rank: f"recv {content}"})
+        return data
+
+    def hear_answers(self) -> None:
+        """Wait until each peer has taken all that was sent to it, and agrees about it."""
+        for peer, unanswered in list(self._unanswered.items()):
+            while unanswered:
+                self._read_note(peer)
+
+    def _read_note(self, peer: int) -> None:
+        note = self.run("recv", (_NOTE_BYTES,), mx.uint8, peer, label=f"a wait for rank {peer}")
+        text = _text(export_host(note, self.device))
+        kind, size, content = (*text.split(" ", 2), "", "")[:3]
+        if kind == _SENT:
+            shape = (int(size),)
+            data = self.run("recv", shape, mx.uint8, peer) if int(size) else mx.array([], mx.uint8)
+            self._untaken[peer].append((content, data))
+        elif kind != _RECEIVED or not self._unanswered[peer]:
+            self._is_broken = True
+            raise _disagreement({peer: text, self.rank: "send or recv"})
+        elif (sent := self._unanswered[peer].popleft()) != content:
+            raise _disagreement({self.rank: f"send {sent}", peer: f"recv {content}"})
+
+    def _note(self, text: str) -> mx.array:
+        data = np.frombuffer(text.encode().ljust(_NOTE_BYTES), np.uint8)
+        note = import_host(data, self.device)
+        evaluation.evaluate(note)
+        return note
+
+
+def brief(text: str) -> str:
+    """`text`, short enough for a note. A digest stands for what is cut off."""
+    if len(text) <= 180:
+        return text
+    return f"{text[:150]}... {hashlib.sha256(text.encode()).hexdigest()[:16]}"
+
+
+def _text(note: np.ndarray[Any, Any]) -> str:
+    return note.tobytes().decode(errors="replace").rstrip()
+
+
+def _disagreement(calls: dict[int, str]) -> DistributedError:
+    listed = "; ".join(f"rank {rank}: {call}" for rank, call in sorted(calls.items()))
+    return DistributedError(f"the ranks disagree ({listed})")
+
+
+@cache
+def _resources(device: Device) -> tuple[mx.Stream, Watchdog]:
+    return evaluation.take_stream(device._place), Watchdog()

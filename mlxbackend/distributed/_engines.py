@@ -1,0 +1,90 @@
+"""MLX's engines: which one launched this process, how to join it, and what it lacks."""
+
+import atexit
+import ctypes
+import ctypes.util
+import os
+import shutil
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import mlx.core as mx
+
+from ..core.errors import DistributedError
+from ._deadlines import fatal_deadline
+
+
+class Engine(NamedTuple):
+    #: The variable that its launcher sets.
+    marker: str
+    lacks: frozenset[str] = frozenset()
+    #: It works on a GPU's stream and memory. The others need the CPU's.
+    on_gpu: bool = False
+
+
+ENGINES = {
+    "ring": Engine("MLX_HOSTFILE", frozenset({"split"})),
+    "mpi": Engine("OMPI_COMM_WORLD_SIZE"),
+    "nccl": Engine("NCCL_HOST_IP", frozenset({"send", "recv", "recv_like"}), on_gpu=True),
+    "jaccl": Engine("MLX_IBV_DEVICES", frozenset({"split"})),
+}
+#: That of a process that was not launched.
+ALONE = "none"
+
+
+def launched_by() -> str:
+    """The engine whose launcher started this process."""
+    found = next((name for name, one in ENGINES.items() if one.marker in os.environ), None)
+    if found is None and "MLX_RANK" in os.environ:
+        markers = ", ".join(one.marker for one in ENGINES.values())
+        raise DistributedError(f"MLX_RANK is set, but none of {markers} says where the peers are")
+    return found or ALONE
+
+
+def join(name: str, timeout: float) -> mx.distributed.Group | None:
+    """Connect to all other ranks. None if there are no others."""
+    try:
+        if name == ALONE or _is_only_rank(name):
+            return None
+        if name == "mpi" and (library := _mpi_library()):
+            os.environ.setdefault("MLX_MPI_LIBNAME", library)
+        group = _wait_for_every_rank_to_join(name, timeout)
+    except (OSError, RuntimeError, ValueError) as error:
+        raise DistributedError(f"this rank cannot join its peers on {name}: {error}") from error
+    if name == "ring":
+        _never_destroy(group)  # Its destructor can wait for ever for its own threads.
+    elif name == "mpi":
+        atexit.register(_skip_finalisation_after_an_error, group)
+    return group
+
+
+def _wait_for_every_rank_to_join(name: str, timeout: float) -> mx.distributed.Group:
+    """This name is what a user reads in the traceback of a timeout."""
+    with fatal_deadline(timeout):
+        return mx.distributed.init(strict=True, backend=name)
+
+
+def _is_only_rank(name: str) -> bool:
+    marker = os.environ.get(ENGINES[name].marker, "")
+    if name == "ring" and marker:
+        return not Path(marker).read_text("utf-8").strip()  # As MLX's launcher writes it.
+    return name == "mpi" and marker == "1"
+
+
+def _mpi_library() -> str | None:
+    """MLX looks only for the name that a development package installs."""
+    mpirun = shutil.which("mpirun")
+    beside = sorted(Path(mpirun).resolve().parents[1].glob("lib/libmpi.*")) if mpirun else []
+    shared = [path for path in beside if {".so", ".dylib"} & set(path.suffixes)]
+    return str(shared[0]) if shared else ctypes.util.find_library("mpi")
+
+
+def _skip_finalisation_after_an_error(group: mx.distributed.Group) -> None:
+    """It would wait for all ranks, while they wait for this one."""
+    if hasattr(sys, "last_value"):
+        _never_destroy(group)
+
+
+def _never_destroy(group: mx.distributed.Group) -> None:
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(group))

@@ -1,0 +1,109 @@
+"""Each collective for every dtype, from the few ops and dtypes that all engines get right."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import mlx.core as mx
+import numpy as np
+
+from ..core import dtypes
+from ..core.array import Array, from_host, from_mlx
+from ..core.dtypes import DType
+from ..core.evaluation import evaluate
+from ..core.shapes import Shape
+from ..core.transfer import HostArray, export_host, import_host
+from ._channel import Channel
+
+if TYPE_CHECKING:
+    from .._backend import MLXBackend
+
+_SUMMED_AS_THEY_ARE = (dtypes.float32, dtypes.float64, dtypes.int32, dtypes.int64)
+
+
+def total(channel: Channel, x: Array) -> Array:
+    """The sum in the dtype of `x`: integers wrap, and for booleans it is `or`."""
+    xp, dtype, on_gpu = x._backend, x.dtype, channel.device._is_gpu
+    if on_gpu and dtype._wide:  # MLX lets no float64 onto a GPU's stream.
+        return xp.sum(stacked(channel, x), axis=0)
+    if dtype in _SUMMED_AS_THEY_ARE and not x._on_host and x.device._is_cuda == on_gpu:
+        x._storage.finish()
+        evaluate(data := x._mlx())
+        result = from_mlx(xp, channel.run("all_sum", data), ())
+        result._storage.weight = 0
+        return result
+    values = np.array(x._host(), order="C", copy=None, ndmin=1)
+    if dtype.kind == "c":
+        summed = _reduce(channel, "all_sum", values.view(values.real.dtype)).view(values.dtype)
+    else:
+        # Open MPI's vectorised sums of short integers saturate, and halves would lose digits.
+        short = "f4" if dtype.kind == "f" else "i4"
+        work = short if dtype.itemsize < 4 else values.dtype.str.replace("u", "i")
+        summed = _reduce(channel, "all_sum", values.astype(work, copy=False))
+    return from_host(xp, summed.reshape(x.shape), dtype)
+
+
+def extreme(channel: Channel, x: Array, op: str) -> Array:
+    """`op` is "all_max" or "all_min". NaN wins, on whichever rank it is."""
+    xp, kind = x._backend, x.dtype.kind
+    if kind == "c":
+        pick = np.maximum if op == "all_max" else np.minimum
+        return from_host(xp, np.asarray(pick.reduce(stacked(channel, x)._host())))
+    values = np.array(x._host(), order="C", copy=None, ndmin=1)
+    signed = np.dtype("i8" if x.itemsize == 8 or x.dtype is dtypes.uint32 else "i4")
+    held = np.iinfo(signed)
+    if kind == "f":
+        # As integers in the order of the floats, for which no engine has a rule of its own.
+        floats = values.astype(f"f{signed.itemsize}", copy=False)
+        winner = held.max if op == "all_max" else held.min
+        keys = np.where(np.isnan(floats), winner, _mirrored(floats.view(signed)))
+        result = _mirrored(_reduce(channel, op, keys)).view(floats.dtype)
+    else:
+        flip = held.min if x.dtype is dtypes.uint64 else 0
+        result = _reduce(channel, op, values.astype(signed) ^ flip) ^ flip
+    return from_host(xp, result.reshape(x.shape), x.dtype)
+
+
+def stacked(channel: Channel, x: Array) -> Array:
+    """Every rank's array, along a new first axis."""
+    gathered = channel.run("all_gather", to_bytes(channel, x))
+    return from_bytes(channel, gathered, x._backend, (channel.size, *x.shape), x.dtype)
+
+
+def from_root(channel: Channel, x: Array, root: int) -> Array:
+    """The root's bytes plus the zeros of all others."""
+    own = x if channel.rank == root else x._backend.zeros_like(x)
+    data = channel.run("all_sum", to_bytes(channel, own), label="broadcast")
+    return from_bytes(channel, data, x._backend, x.shape, x.dtype)
+
+
+def to_bytes(channel: Channel, x: Array) -> mx.array:
+    return _imported(channel, np.ascontiguousarray(x._host()).reshape(-1).view(np.uint8))
+
+
+def byte_count(shape: Shape, dtype: DType) -> int:
+    """bfloat16 travels as the float32 in which the host holds it."""
+    return int(np.prod(shape, dtype=object)) * dtype._numpy.itemsize
+
+
+def from_bytes(
+    channel: Channel, data: mx.array, xp: MLXBackend, shape: Shape, dtype: DType
+) -> Array:
+    if not data.size:
+        return xp.zeros(shape, dtype=dtype)
+    return from_host(xp, export_host(data, channel.device).view(dtype._numpy).reshape(shape), dtype)
+
+
+def _reduce(channel: Channel, op: str, values: HostArray) -> HostArray:
+    return export_host(channel.run(op, _imported(channel, values)), channel.device)
+
+
+def _imported(channel: Channel, values: HostArray) -> mx.array:
+    evaluate(data := import_host(values, channel.device))
+    return data
+
+
+def _mirrored(bits: HostArray) -> HostArray:
+    """Reverses the order of the negative numbers. It is its own inverse."""
+    mirrored: HostArray = np.where(bits < 0, bits ^ np.iinfo(bits.dtype).max, bits)
+    return mirrored
