@@ -43,8 +43,9 @@ from .runtime.feeds import Infeed, Outfeed
 from .runtime.memory import MemoryInfo, MemoryUse
 from .runtime.queries import DeviceInfo, DTypeSupport, Topology
 from .runtime.streams import Event, Stream, Timer
-from .transforms.autodiff import grad, stop_gradient, value_and_grad
+from .transforms.autodiff import grad, jvp, stop_gradient, value_and_grad, vjp
 from .transforms.compilation import clear_compile_cache, compile
+from .transforms.custom_gradients import checkpoint, custom_vjp
 from .transforms.vectorization import vmap
 
 with _suppress(ImportError):  # einops is optional.

@@ -38,7 +38,7 @@ from .runtime.feeds import Feeds
 from .runtime.memory import Memory
 from .runtime.queries import Queries
 from .runtime.streams import Streams
-from .transforms import autodiff, compilation, vectorization
+from .transforms import autodiff, compilation, custom_gradients, vectorization
 
 
 def eval(*trees_of_arrays: Any) -> None:
@@ -186,6 +186,10 @@ class MLXBackend(
     set_fusion = staticmethod(fusion.set_fusion)
     grad = staticmethod(autodiff.grad)
     value_and_grad = staticmethod(autodiff.value_and_grad)
+    vjp = staticmethod(autodiff.vjp)
+    jvp = staticmethod(autodiff.jvp)
+    checkpoint = staticmethod(custom_gradients.checkpoint)
+    custom_vjp = staticmethod(custom_gradients.custom_vjp)
     stop_gradient = staticmethod(autodiff.stop_gradient)
     compile = staticmethod(compilation.compile)
     clear_compile_cache = staticmethod(compilation.clear_compile_cache)

@@ -26,6 +26,7 @@ from ..core.shapes import Axes, as_axes, as_axis, broadcast, require_choice
 from ..core.transfer import HostArray
 from ..core.views import Diagonal
 from . import tall_svd
+from .linalg_gradients import with_gradient
 from .linear_algebra import require_matrices
 
 
@@ -51,11 +52,13 @@ class SVD(NamedTuple):
 
 
 def _lapack(name: str, function: Callable[..., Any] | None = None) -> Op:
-    return Op(f"linalg.{name}", host(function or getattr(np.linalg, name)))
+    return Op(f"linalg.{name}", *with_gradient(name), host(function or getattr(np.linalg, name)))
 
 
 def _lapack_factors(name: str, function: Callable[..., Any] | None = None) -> TupleOp:
-    return TupleOp(f"linalg.{name}", host(function or getattr(np.linalg, name)))
+    return TupleOp(
+        f"linalg.{name}", *with_gradient(name), host(function or getattr(np.linalg, name))
+    )
 
 
 def of_finite(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -170,6 +173,7 @@ class Linalg(Extension):
 
     _svd = TupleOp(
         "linalg.svd",
+        *with_gradient("svd"),
         composite(_tall_svd, ON_GPU, UNTRACED, Guard("the matrix is not tall", tall_svd.is_tall)),
         host(of_finite(np.linalg.svd)),
     )

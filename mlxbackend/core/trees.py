@@ -19,6 +19,22 @@ def arrays_of(tree: Any) -> list[Array]:
     return [x for item in tree for x in arrays_of(item)] if isinstance(tree, list | tuple) else []
 
 
+def arrays_like(model: Any, tree: Any, what: str) -> list[Array]:
+    """The arrays of `tree` that stand where `model` has its own, which they must match in shape."""
+    if isinstance(model, Array):
+        if not isinstance(tree, Array) or tree.shape != model.shape:
+            found = f"shape {tree.shape}" if isinstance(tree, Array) else type(tree).__name__
+            raise ValueError(f"{what} must have an array of shape {model.shape}, got {found}")
+        return [tree]
+    if not arrays_of(model):
+        return []
+    if isinstance(model, dict) and isinstance(tree, dict) and model.keys() == tree.keys():
+        model, tree = list(model.values()), [tree[key] for key in model]
+    if isinstance(model, dict) or not isinstance(tree, list | tuple) or len(tree) != len(model):
+        raise ValueError(f"{what} does not have the structure of the arrays that it is for")
+    return [x for pair in zip(model, tree, strict=True) for x in arrays_like(*pair, what)]
+
+
 class Slot:
     """Where an array stood in a tree."""
 

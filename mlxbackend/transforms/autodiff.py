@@ -1,4 +1,4 @@
-"""Reverse-mode differentiation."""
+"""Differentiation."""
 
 from collections.abc import Callable, Sequence
 from functools import wraps
@@ -55,13 +55,70 @@ def grad(function: Callable[..., Array], argnums: int | Sequence[int] = 0) -> Ca
     return wraps(function)(lambda *args, **kwargs: both(*args, **kwargs)[1])
 
 
+def vjp(function: Callable[..., Any], primals: Sequence[Any], cotangents: Any) -> tuple[Any, Any]:
+    """The result of `function(*primals)`, and the tuple of the primals' cotangents.
+
+    `cotangents` has the structure of that result.
+    """
+    return pulling_back(function)(_as_arguments("vjp", primals), cotangents)  # type: ignore[no-any-return]
+
+
+def jvp(
+    function: Callable[..., Any], primals: Sequence[Any], tangents: Sequence[Any]
+) -> tuple[Any, Any]:
+    """The result of `function(*primals)`, and its derivative in the direction of `tangents`.
+
+    A vjp is linear in its cotangent, and the vjp of that is the jvp. So every op needs one rule,
+    at the price of a second run of `function`.
+    """
+    primals = _as_arguments("jvp", primals)
+    trees.arrays_like(primals, tangents, "jvp: tangents")
+    result = function(*primals)
+    _require_differentiable(result)
+    zeros = trees.map_arrays(lambda x: x._backend.zeros_like(x), result)
+    _, (pushed,) = vjp(lambda seed: vjp(function, primals, seed)[1], [zeros], tangents)
+    return result, pushed
+
+
+@taped_transform
+def pulling_back(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`vjp` as a transform. Stored executables name it."""
+
+    def pull_back(primals: tuple[Any, ...], cotangents: Any) -> tuple[Any, Any]:
+        def projection(arguments: Any) -> tuple[Array, Any]:
+            result = function(*arguments)
+            seeds = trees.arrays_like(result, cotangents, "vjp: cotangents")
+            terms = [
+                x._backend.sum((x * x._backend.conj(seed)).real)
+                for x, seed in zip(trees.arrays_of(result), seeds, strict=True)
+                if x.dtype.kind in "fc"
+            ]
+            if not terms:
+                raise TypeError("vjp: the function must return an array of floats")
+            return sum(terms[1:], terms[0]), result
+
+        (_, result), gradients = _backward(projection, primals)
+        return result, gradients
+
+    return pull_back
+
+
+def _as_arguments(transform: str, primals: Sequence[Any]) -> tuple[Any, ...]:
+    if not isinstance(primals, list | tuple):
+        raise TypeError(f"{transform}: primals must be a list or a tuple of arguments")
+    for argument in primals:
+        _require_differentiable(argument)
+    return tuple(primals)
+
+
 @taped
 def stop_gradient(tree: Any, /) -> Any:
     """The same values, as constants to `grad`."""
     return trees.map_arrays(lambda x: detached(x)._copy(), tree)
 
 
-def _backward(function: Callable[[Any], Array], arguments: Any) -> tuple[Array, Any]:
+def _backward(function: Callable[[Any], Any], arguments: Any) -> tuple[Any, Any]:
+    """The result of `function`, and the gradient of its first array."""
     traced = TracedFunction("grad", DIFFERENTIATED, function, arguments)
     inputs = trees.arrays_of(arguments)
     forward: list[mx.array] = []
@@ -74,10 +131,11 @@ def _backward(function: Callable[[Any], Array], arguments: Any) -> tuple[Array, 
 
     with lock:
         _, gradients = mx.vjp(loss, list(map(traced_input, inputs)), [mx.array(1.0)])
+    count = traced.output_count
     backends = traced.output_backends + [x._backend for x in inputs]
-    outputs = [forward[0], *gradients, *forward[1:]]
-    value, *wrapped = traced.wrap(backends, outputs, len(backends), inputs)
-    return value, trees.filled(trees.hollowed(arguments), wrapped)
+    outputs = [*forward[:count], *gradients, *forward[count:]]
+    wrapped = traced.wrap(backends, outputs, len(backends), inputs)
+    return traced.shaped(wrapped[:count]), trees.filled(trees.hollowed(arguments), wrapped[count:])
 
 
 def _require_differentiable(argument: Any) -> None:

@@ -60,7 +60,10 @@ class TracedFunction:
     def result(self, outputs: Sequence[mx.array], inputs: Sequence[Array]) -> Any:
         """What the function returned, with the transform's `outputs` for its arrays."""
         count = self.output_count
-        return trees.filled(self._result, self.wrap(self.output_backends, outputs, count, inputs))
+        return self.shaped(self.wrap(self.output_backends, outputs, count, inputs))
+
+    def shaped(self, arrays: Sequence[Array]) -> Any:
+        return trees.filled(self._result, arrays)
 
     def wrap(
         self,

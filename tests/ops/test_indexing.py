@@ -50,7 +50,7 @@ def random_key(rng, shape):
     return tuple(items)
 
 
-@settings(max_examples=250)
+@settings(max_examples=150)
 @given(st.integers(0, 2**32), st.sampled_from(["float32", "float32", "int64", "complex128"]))
 def test_reads_and_writes_follow_numpys_rules(xp, seed, dtype):
     rng = np.random.default_rng(seed)

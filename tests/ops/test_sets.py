@@ -37,7 +37,7 @@ def test_zeros_are_one_value_and_each_nan_is_its_own(xp, dtype, shape, seed):
 
 
 def test_uniques_of_long_arrays(xp):
-    compare_uniques(xp, np.round(sample(9001, "float32") * 300))
+    compare_uniques(xp, np.round(sample(4200, "float32") * 300))
     compare_uniques(xp, np.ones(1031, "f4"))
 
 

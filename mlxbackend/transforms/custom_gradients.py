@@ -1,0 +1,82 @@
+"""Functions that choose how they are differentiated."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import mlx.core as mx
+
+from ..core import trees
+from ..core.array import Array
+from ..core.errors import TraceError
+from ..core.evaluation import lock
+from ..core.scope import DIFFERENTIATED, current_scope
+from .rules import with_vjp
+from .taping import taped_transform
+from .tracing import TracedFunction, traced_input
+
+
+def custom_vjp(function: Callable[..., Any], rule: Callable[..., Any]) -> Callable[..., Any]:
+    """`function`, with the gradient `rule(arguments, result, cotangent)`.
+
+    `arguments` is the tuple of those passed by position. The rule returns a tuple like it, with a
+    cotangent for each array. `cotangent` has the structure of `result`.
+    """
+
+    @wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        inputs, hollow = trees.arrays_of(args), trees.hollowed(args)
+        hollow_result: list[Any] = []
+        if (scope := current_scope()).tape and scope.tracers & DIFFERENTIATED:
+            raise TraceError("an executable cannot hold a gradient rule of your own")
+
+        def forward(*arrays: Array) -> tuple[Array, ...]:
+            result = function(*trees.filled(hollow, arrays), **kwargs)
+            hollow_result[:] = [trees.hollowed(result)]
+            outputs = trees.arrays_of(result)
+            if any(x._tracers & DIFFERENTIATED for x in outputs):
+                raise _captured("custom_vjp")
+            return tuple(outputs)
+
+        def backward(arrays: Any, outputs: Any, cotangents: Any) -> list[Array]:
+            arguments = trees.filled(hollow, arrays)
+            result, pulled = (trees.filled(hollow_result[0], one) for one in (outputs, cotangents))
+            return trees.arrays_like(
+                arguments, rule(arguments, result, pulled), "the rule's result"
+            )
+
+        outputs = with_vjp(forward, backward, inputs)
+        return trees.filled(hollow_result[0], outputs)
+
+    return call
+
+
+@taped_transform
+def checkpoint(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function`, whose intermediate arrays `grad` computes again and does not keep."""
+
+    @wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        inputs = trees.arrays_of((args, kwargs))
+        if not any(x._tracers & DIFFERENTIATED for x in inputs):
+            return function(*args, **kwargs)
+        traced = TracedFunction(
+            "checkpoint",
+            current_scope().tracers,
+            lambda given: function(*given[0], **given[1]),
+            (args, kwargs),
+        )
+        with lock:
+            outputs = mx.checkpoint(lambda *arrays: traced(*arrays))(*map(traced_input, inputs))
+        if any(storage.tracers & DIFFERENTIATED for storage in traced.captured):
+            raise _captured("checkpoint")
+        return traced.result(outputs, inputs)
+
+    return call
+
+
+def _captured(transform: str) -> TraceError:
+    return TraceError(
+        f"a function under {transform} took an array with a gradient from outside, which would be"
+        " lost; pass it as an argument"
+    )

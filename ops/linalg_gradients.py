@@ -1,0 +1,169 @@
+"""The gradients of the decompositions, which NumPy computes out of MLX's sight.
+
+Each rule takes the backend, the inputs, the outputs and their cotangents, and the op's options.
+`cholesky` and `eigh` are functions of Hermitian matrices, so their gradients are Hermitian.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from ..core import dtypes
+from ..core.array import Array
+from ..core.errors import TraceError
+from ..core.routes import Need, Route, composite
+from ..core.routing import OPS, detached
+from ..core.scope import DIFFERENTIATED
+from ..transforms.rules import with_vjp
+
+if TYPE_CHECKING:
+    from .._backend import MLXBackend
+
+Arrays: TypeAlias = tuple[Array, ...]
+
+_UNDER_GRAD_ALONE = Need(
+    "it is for grad, outside compile and vmap and without complex128",
+    lambda s: s.tracers == DIFFERENTIATED and dtypes.complex128 not in s.dtypes,
+)
+
+
+def with_gradient(name: str) -> tuple[Route, ...]:
+    """The route that gives `linalg.<name>` its gradient, if it has one."""
+
+    def run(xp: MLXBackend, *operands: Array, **options: Any) -> Any:
+        forward = partial(OPS[f"linalg.{name}"].run, xp, **options)
+        return with_vjp(forward, partial(_RULES[name], xp, **options), operands)
+
+    return (composite(run, _UNDER_GRAD_ALONE),) if name in _RULES else ()
+
+
+def _adjoint(x: Array) -> Array:
+    return x._backend.conj(x.mT) if x.dtype.kind == "c" else x.mT
+
+
+def _diagonal_matrix(xp: MLXBackend, values: Array) -> Array:
+    return xp.where(xp.eye(values.shape[-1], dtype=dtypes.bool), values[..., None, :], 0)
+
+
+def _quotient(xp: MLXBackend, numerator: Array, gaps: Array) -> Array:
+    """Equal eigenvalues do no harm where nothing depends on their vectors."""
+    return numerator / xp.where((gaps == 0) & (numerator == 0), 1, gaps)
+
+
+def _off_diagonal(xp: MLXBackend, x: Array) -> Array:
+    return xp.where(xp.eye(x.shape[-1], dtype=dtypes.bool), 0, x)
+
+
+def _summed_to(xp: MLXBackend, x: Array, shape: tuple[int, ...]) -> Array:
+    """Undoes a broadcast."""
+    padded = (1,) * (x.ndim - len(shape)) + shape
+    axes = tuple(axis for axis, length in enumerate(padded) if length != x.shape[axis])
+    return xp.sum(x, axis=axes, keepdims=True).reshape(shape)
+
+
+def _inv(xp: MLXBackend, inputs: Arrays, inverse: Array, pulled: Array) -> list[Array]:
+    return [-_adjoint(inverse) @ pulled @ _adjoint(inverse)]
+
+
+def _solve(xp: MLXBackend, inputs: Arrays, x: Array, pulled: Array) -> list[Array]:
+    a, b = inputs
+    if b.ndim == 1:
+        x, pulled = x[..., None], pulled[..., None]
+    by_b = xp.linalg.solve(_adjoint(a), pulled)
+    by_a = _summed_to(xp, -by_b @ _adjoint(x), a.shape)
+    return [by_a, _summed_to(xp, by_b[..., 0] if b.ndim == 1 else by_b, b.shape)]
+
+
+def _det(xp: MLXBackend, inputs: Arrays, det: Array, pulled: Array) -> list[Array]:
+    (a,) = inputs
+    if xp.all(detached(det) != 0):
+        return [(pulled * xp.conj(det))[..., None, None] * _adjoint(xp.linalg.inv(a))]
+    # A singular matrix has cofactors too: for each singular value, the product of the others.
+    u, s, vh = xp.linalg.svd(a)
+    others = xp.prod(xp.where(xp.eye(s.shape[-1], dtype=dtypes.bool), 1, s[..., None, :]), axis=-1)
+    scale = pulled * xp.conj(xp.linalg.det(u) * xp.linalg.det(vh))
+    return [scale[..., None, None] * (u * others[..., None, :]) @ vh]
+
+
+def _slogdet(xp: MLXBackend, inputs: Arrays, outputs: Arrays, pulled: Arrays) -> list[Array]:
+    (a,), scale = inputs, pulled[1]
+    if a.dtype.kind == "c":
+        scale = scale - 1j * (xp.conj(pulled[0]) * outputs[0]).imag
+    return [scale[..., None, None] * _adjoint(xp.linalg.inv(a))]
+
+
+def _cholesky(
+    xp: MLXBackend, inputs: Arrays, factor: Array, pulled: Array, upper: bool
+) -> list[Array]:
+    if upper:
+        factor, pulled = _adjoint(factor), _adjoint(pulled)
+    inner, inverse = xp.tril(_adjoint(factor) @ xp.tril(pulled)), xp.linalg.inv(factor)
+    result = _adjoint(inverse) @ (inner + _off_diagonal(xp, inner)) @ inverse
+    return [(result + _adjoint(result)) / 4]
+
+
+def _eigh(xp: MLXBackend, inputs: Arrays, outputs: Arrays, pulled: Arrays) -> list[Array]:
+    values, vectors = outputs
+    turn = _adjoint(vectors) @ pulled[1]
+    skew = _off_diagonal(xp, turn - _adjoint(turn)) / 2
+    inner = _quotient(xp, skew, values[..., None, :] - values[..., None])
+    return [vectors @ (inner + _diagonal_matrix(xp, pulled[0])) @ _adjoint(vectors)]
+
+
+def _eigvalsh(xp: MLXBackend, inputs: Arrays, values: Array, pulled: Array) -> list[Array]:
+    vectors = xp.linalg.eigh(inputs[0]).eigenvectors
+    return [(vectors * pulled[..., None, :]) @ _adjoint(vectors)]
+
+
+def _thin(xp: MLXBackend, name: str, factor: Array, pulled: Array, width: int) -> Arrays:
+    """The columns that the matrix determines. Any others are an arbitrary choice."""
+    if xp.any(detached(pulled)[..., width:] != 0):
+        raise TraceError(f"linalg.{name}: the vectors that complete a basis have no gradient")
+    return factor[..., :width], pulled[..., :width]
+
+
+def _qr(xp: MLXBackend, inputs: Arrays, outputs: Arrays, pulled: Arrays, mode: str) -> list[Array]:
+    (a,), width = inputs, min(inputs[0].shape[-2:])
+    q, by_q = _thin(xp, "qr", outputs[0], pulled[0], width)
+    r, by_r = outputs[1][..., :width, :width], xp.triu(pulled[1][..., :width, :])
+    # In a wide matrix the first columns settle Q, and the others are Q times their part of R.
+    by_rest = by_r[..., width:]
+    by_q = by_q + a[..., width:] @ _adjoint(by_rest)
+    inner = r @ _adjoint(by_r[..., :width]) - _adjoint(by_q) @ q
+    below = xp.tril(inner, k=-1)
+    mirrored = below + _adjoint(below) + _diagonal_matrix(xp, xp.linalg.diagonal(inner).real)
+    first = _adjoint(xp.linalg.solve(r, _adjoint(by_q + q @ mirrored)))
+    return [xp.concat([first, q @ by_rest], axis=-1)]
+
+
+def _svd(
+    xp: MLXBackend, inputs: Arrays, outputs: Arrays, pulled: Arrays, full_matrices: bool
+) -> list[Array]:
+    s, (rows, columns) = outputs[1], inputs[0].shape[-2:]
+    u, by_u = _thin(xp, "svd", outputs[0], pulled[0], s.shape[-1])
+    v, by_v = _thin(xp, "svd", _adjoint(outputs[2]), _adjoint(pulled[2]), s.shape[-1])
+    across, down = s[..., None, :], s[..., None]
+    turn_u, turn_v = _adjoint(u) @ by_u, _adjoint(v) @ by_v
+    skew_u, skew_v = turn_u - _adjoint(turn_u), turn_v - _adjoint(turn_v)
+    mixed = _off_diagonal(xp, skew_u * across + down * skew_v)
+    phases = _quotient(xp, xp.linalg.diagonal(skew_u), 2 * s)  # Zero for real numbers.
+    inner = _quotient(xp, mixed, across**2 - down**2) + _diagonal_matrix(xp, pulled[1] + phases)
+    result = u @ inner @ _adjoint(v)
+    if rows > columns:
+        result = result + _quotient(xp, by_u - u @ turn_u, across) @ _adjoint(v)
+    if rows < columns:
+        result = result + u @ _adjoint(_quotient(xp, by_v - v @ turn_v, across))
+    return [result]
+
+
+def _svdvals(xp: MLXBackend, inputs: Arrays, values: Array, pulled: Array) -> list[Array]:
+    u, _, vh = xp.linalg.svd(inputs[0], full_matrices=False)
+    return [(u * pulled[..., None, :]) @ vh]
+
+
+_RULES: dict[str, Callable[..., list[Array]]] = {
+    rule.__name__[1:]: rule
+    for rule in (_inv, _solve, _det, _slogdet, _cholesky, _eigh, _eigvalsh, _qr, _svd, _svdvals)
+}
