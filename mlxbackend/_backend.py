@@ -43,7 +43,10 @@ from .transforms import autodiff, compilation, custom_gradients, vectorization
 
 def eval(*trees_of_arrays: Any) -> None:
     """Finish the lazy work behind these arrays, or nested lists and dicts of them."""
-    storages = [x._storage for x in trees.arrays_of(trees_of_arrays)]
+    arrays = trees.arrays_of(trees_of_arrays)
+    storages = [s for x in arrays if (s := x._storage).weight or s.checks or s.tracers]
+    if not storages:
+        return
     for storage in storages:
         storage.require_value()
     compute_together(storages)

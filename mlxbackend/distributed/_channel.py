@@ -31,6 +31,7 @@ class Channel:
         self.engine, self.group, self.timeout = engine, group, timeout
         self.rank, self.size = group.rank(), group.size()
         self.device = Device("gpu") if ENGINES[engine].on_gpu else CPU
+        self._stream, self._watchdog = _resources(self.device)
         self._is_broken = False
         #: By peer: our sends that it has yet to answer, and its sends that we have yet to take.
         self._unanswered: dict[int, deque[str]] = defaultdict(deque)
@@ -43,7 +44,7 @@ class Channel:
         if self._is_broken:
             raise DistributedError(f"{what}: this group has lost a peer")
         function: Callable[..., mx.array] = getattr(mx.distributed, op)
-        stream, watchdog = _resources(self.device)
+        stream, watchdog = self._stream, self._watchdog
         result = function(*arguments, group=self.group, stream=stream)
         del arguments  # MLX reduces in place if nothing else holds the input.
         watchdog.expect(what, self.timeout)

@@ -18,7 +18,7 @@ from ..core.dtypes import DTypeLike
 from ..core.errors import TraceError
 from ..core.family import Family, op
 from ..core.promotion import floating
-from ..core.scope import ABSTRACT, current_scope
+from ..core.scope import ABSTRACT, PLAIN, current_scope
 from ..core.shapes import MAX_LENGTH, ShapeLike, as_shape, require_choice
 from ..runtime.streams import Stream, on_stream
 from ..transforms.rules import with_vjp
@@ -123,8 +123,14 @@ class Collectives(Family):
         self, x: Array, /, group: Group | None = None, stream: Stream | None = None
     ) -> Array:
         """The sum of `x` over the ranks, in its dtype."""
+        group = as_group(group)
+        channel = group._channel
+        is_plain = not (stream or group.check) and current_scope() is PLAIN
+        if channel and is_plain and _wire.is_summed_as_it_is(channel, x):
+            with lock:  # At a megabyte, the general way would add a fifth to the time.
+                return _wire.total_as_it_is(channel, x)
         with _turn(stream):
-            return _sum("all_sum", as_group(group), x)
+            return _sum("all_sum", group, x)
 
     @op
     def all_mean(

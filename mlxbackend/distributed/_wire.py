@@ -7,18 +7,19 @@ from typing import TYPE_CHECKING
 import mlx.core as mx
 import numpy as np
 
-from ..core import dtypes
-from ..core.array import Array, from_host, from_mlx
+from ..core import dtypes, memory
+from ..core.array import Array, from_host
 from ..core.dtypes import DType
 from ..core.evaluation import evaluate
-from ..core.shapes import Shape
+from ..core.shapes import MAX_LENGTH, Shape
+from ..core.storage import Storage
 from ..core.transfer import HostArray, export_host, import_host
 from ._channel import Channel
 
 if TYPE_CHECKING:
     from .._backend import MLXBackend
 
-_SUMMED_AS_THEY_ARE = (dtypes.float32, dtypes.float64, dtypes.int32, dtypes.int64)
+_SUMMED_AS_THEY_ARE = ("float32", "float64", "int32", "int64")
 
 
 def total(channel: Channel, x: Array) -> Array:
@@ -26,12 +27,8 @@ def total(channel: Channel, x: Array) -> Array:
     xp, dtype, on_gpu = x._backend, x.dtype, channel.device._is_gpu
     if on_gpu and dtype._wide:  # MLX lets no float64 onto a GPU's stream.
         return xp.sum(stacked(channel, x), axis=0)
-    if dtype in _SUMMED_AS_THEY_ARE and not x._on_host and x.device._is_cuda == on_gpu:
-        x._storage.finish()
-        evaluate(data := x._mlx())
-        result = from_mlx(xp, channel.run("all_sum", data), ())
-        result._storage.weight = 0
-        return result
+    if is_summed_as_it_is(channel, x):
+        return total_as_it_is(channel, x)
     values = np.array(x._host(), order="C", copy=None, ndmin=1)
     if dtype.kind == "c":
         summed = _reduce(channel, "all_sum", values.view(values.real.dtype)).view(values.dtype)
@@ -41,6 +38,28 @@ def total(channel: Channel, x: Array) -> Array:
         work = short if dtype.itemsize < 4 else values.dtype.str.replace("u", "i")
         summed = _reduce(channel, "all_sum", values.astype(work, copy=False))
     return from_host(xp, summed.reshape(x.shape), dtype)
+
+
+def is_summed_as_it_is(channel: Channel, x: Array) -> bool:
+    """Whether the engine can take the MLX array behind `x`."""
+    dtype, on_gpu = x._dtype, channel.device._is_gpu
+    return (
+        dtype.name in _SUMMED_AS_THEY_ARE
+        and not (x._on_host or (on_gpu and dtype._wide))
+        and x._backend._device._is_cuda == on_gpu
+        and 0 < x._nbytes <= MAX_LENGTH
+    )
+
+
+def total_as_it_is(channel: Channel, x: Array) -> Array:
+    storage = x._storage
+    data = storage.data
+    if storage.weight or storage.checks or x._recipe or type(data) is not mx.array:
+        storage.finish()
+        evaluate(data := x._mlx())
+    data = channel.run("all_sum", data)
+    memory.require_within_limit(0)  # Only now, or this rank would miss a call that the others make.
+    return Array(x._backend, Storage(data), x._dtype, x._shape)
 
 
 def extreme(channel: Channel, x: Array, op: str) -> Array:

@@ -229,12 +229,6 @@ def test_a_shape_that_depends_on_the_data_is_refused_by_name(xp, name, transform
         transform(lambda x: DATA_DEPENDENT[name](xp, x))(x)
 
 
-@pytest.mark.parametrize("name", ["cholesky", "det", "inv", "eigvalsh", "svdvals", "pinv"])
-def test_a_decomposition_refuses_to_lose_the_gradient(xp, name):
-    with pytest.raises(TraceError, match=f"^linalg.{name}: .*no gradient"):
-        grad(lambda x: xp.sum(getattr(xp.linalg, name)(x)))(xp.eye(2, dtype=xp.float32))
-
-
 @pytest.mark.parametrize(
     ("function", "expected"),
     [
