@@ -19,7 +19,7 @@ from ..core.dtypes import DTypeLike
 from ..core.errors import AxisError
 from ..core.family import Extension, op, view_op
 from ..core.promotion import floating
-from ..core.routes import ON_GPU, UNTRACED, Guard, composite, host
+from ..core.routes import ON_GPU, UNTRACED, Guard, Route, composite, host
 from ..core.routing import Op, TupleOp
 from ..core.scope import DIFFERENTIATED
 from ..core.shapes import Axes, as_axes, as_axis, broadcast, require_choice
@@ -27,6 +27,7 @@ from ..core.transfer import HostArray
 from ..core.views import Diagonal
 from . import tall_svd
 from .linalg_gradients import with_gradient
+from .linalg_traced import when_traced
 from .linear_algebra import require_matrices
 
 
@@ -51,14 +52,16 @@ class SVD(NamedTuple):
     Vh: Array
 
 
+def _routes(name: str, function: Callable[..., Any] | None) -> tuple[Route, ...]:
+    return *with_gradient(name), *when_traced(name), host(function or getattr(np.linalg, name))
+
+
 def _lapack(name: str, function: Callable[..., Any] | None = None) -> Op:
-    return Op(f"linalg.{name}", *with_gradient(name), host(function or getattr(np.linalg, name)))
+    return Op(f"linalg.{name}", *_routes(name, function))
 
 
-def _lapack_factors(name: str, function: Callable[..., Any] | None = None) -> TupleOp:
-    return TupleOp(
-        f"linalg.{name}", *with_gradient(name), host(function or getattr(np.linalg, name))
-    )
+def _lapack_factors(name: str) -> TupleOp:
+    return TupleOp(f"linalg.{name}", *_routes(name, None))
 
 
 def of_finite(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -173,9 +176,8 @@ class Linalg(Extension):
 
     _svd = TupleOp(
         "linalg.svd",
-        *with_gradient("svd"),
         composite(_tall_svd, ON_GPU, UNTRACED, Guard("the matrix is not tall", tall_svd.is_tall)),
-        host(of_finite(np.linalg.svd)),
+        *_routes("svd", of_finite(np.linalg.svd)),
     )
 
     @op

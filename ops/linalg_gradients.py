@@ -6,6 +6,7 @@ Each rule takes the backend, the inputs, the outputs and their cotangents, and t
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -14,8 +15,8 @@ from ..core import dtypes
 from ..core.array import Array
 from ..core.errors import TraceError
 from ..core.routes import Need, Route, composite
-from ..core.routing import OPS, detached
-from ..core.scope import DIFFERENTIATED
+from ..core.routing import OPS
+from ..core.scope import ABSTRACT, DIFFERENTIATED
 from ..transforms.rules import with_vjp
 
 if TYPE_CHECKING:
@@ -23,9 +24,9 @@ if TYPE_CHECKING:
 
 Arrays: TypeAlias = tuple[Array, ...]
 
-_UNDER_GRAD_ALONE = Need(
-    "it is for grad, outside compile and vmap and without complex128",
-    lambda s: s.tracers == DIFFERENTIATED and dtypes.complex128 not in s.dtypes,
+_UNDER_GRAD = Need(
+    "it is for grad, without complex128",
+    lambda s: bool(s.tracers & DIFFERENTIATED) and dtypes.complex128 not in s.dtypes,
 )
 
 
@@ -36,7 +37,7 @@ def with_gradient(name: str) -> tuple[Route, ...]:
         forward = partial(OPS[f"linalg.{name}"].run, xp, **options)
         return with_vjp(forward, partial(_RULES[name], xp, **options), operands)
 
-    return (composite(run, _UNDER_GRAD_ALONE),) if name in _RULES else ()
+    return (composite(run, _UNDER_GRAD),) if name in _RULES else ()
 
 
 def _adjoint(x: Array) -> Array:
@@ -77,14 +78,24 @@ def _solve(xp: MLXBackend, inputs: Arrays, x: Array, pulled: Array) -> list[Arra
 
 
 def _det(xp: MLXBackend, inputs: Arrays, det: Array, pulled: Array) -> list[Array]:
-    (a,) = inputs
-    if xp.all(detached(det) != 0):
-        return [(pulled * xp.conj(det))[..., None, None] * _adjoint(xp.linalg.inv(a))]
-    # A singular matrix has cofactors too: for each singular value, the product of the others.
+    (a,), is_regular = inputs, (det != 0)[..., None, None]
+    # Each formula gets a harmless matrix where the other one applies.
+    harmless = _diagonal_matrix(xp, xp.arange(1, a.shape[-1] + 1, dtype=a.dtype))
+    inverse = xp.linalg.inv(xp.where(is_regular, a, harmless))
+    cofactors = xp.conj(det)[..., None, None] * _adjoint(inverse)
+    if det._tracers & ABSTRACT or not xp.all(is_regular):
+        cofactors = xp.where(
+            is_regular, cofactors, _cofactors(xp, xp.where(is_regular, harmless, a))
+        )
+    return [pulled[..., None, None] * cofactors]
+
+
+def _cofactors(xp: MLXBackend, a: Array) -> Array:
+    """Also of a singular matrix: for each singular value, the product of the others."""
     u, s, vh = xp.linalg.svd(a)
     others = xp.prod(xp.where(xp.eye(s.shape[-1], dtype=dtypes.bool), 1, s[..., None, :]), axis=-1)
-    scale = pulled * xp.conj(xp.linalg.det(u) * xp.linalg.det(vh))
-    return [scale[..., None, None] * (u * others[..., None, :]) @ vh]
+    sign = xp.conj(xp.linalg.slogdet(u).sign * xp.linalg.slogdet(vh).sign)
+    return sign[..., None, None] * (u * others[..., None, :]) @ vh
 
 
 def _slogdet(xp: MLXBackend, inputs: Arrays, outputs: Arrays, pulled: Arrays) -> list[Array]:
@@ -119,9 +130,14 @@ def _eigvalsh(xp: MLXBackend, inputs: Arrays, values: Array, pulled: Array) -> l
 
 def _thin(xp: MLXBackend, name: str, factor: Array, pulled: Array, width: int) -> Arrays:
     """The columns that the matrix determines. Any others are an arbitrary choice."""
-    if xp.any(detached(pulled)[..., width:] != 0):
-        raise TraceError(f"linalg.{name}: the vectors that complete a basis have no gradient")
-    return factor[..., :width], pulled[..., :width]
+    kept = pulled[..., :width]
+    if width < pulled.shape[-1]:
+        is_unused = xp.all(pulled[..., width:] == 0)
+        if is_unused._tracers & ABSTRACT:  # A rule's deferred error would not get out of a vmap.
+            kept = xp.where(is_unused, kept, math.nan)
+        elif not is_unused:
+            raise TraceError(f"linalg.{name}: the vectors that complete a basis have no gradient")
+    return factor[..., :width], kept
 
 
 def _qr(xp: MLXBackend, inputs: Arrays, outputs: Arrays, pulled: Arrays, mode: str) -> list[Array]:

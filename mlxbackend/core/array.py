@@ -252,10 +252,13 @@ class Array(Handle, NumpyMethods):
 _OPERAND_TYPES = (int, float, complex, np.generic, np.ndarray, mx.array, list, tuple, range)
 
 
-def from_mlx(backend: MLXBackend, data: mx.array, sources: Sequence[Storage] = ()) -> Array:
-    """Wrap the lazy result of an MLX op on `sources`."""
+def from_mlx(
+    backend: MLXBackend, data: mx.array, sources: Sequence[Storage] = (), tracers: int = 0
+) -> Array:
+    """Wrap the lazy result of an MLX op on `sources`, which is traced as they are or `tracers`."""
     dtype = FROM_MLX[data.dtype]
     storage = Storage(data, sources)
+    storage.tracers |= tracers
     if storage.tracers and dtype.kind not in "fc":
         storage.tracers &= ~DIFFERENTIATED
     storage.add_result(CPU if dtype._wide else backend._device)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 from collections.abc import Callable, Iterable
 from functools import partial, wraps
@@ -15,9 +16,10 @@ from .errors import INPUT_ERRORS, blame
 from .observers import Decision, observe
 from .promotion import PYTHON_SCALARS, promote
 from .routes import Kind
-from .routing import OPS
+from .routing import OPS, detached
 from .scope import ABSTRACT, current_scope
 from .storage import constant
+from .transfer import HostArray
 
 if TYPE_CHECKING:
     from .._backend import MLXBackend
@@ -27,6 +29,7 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 #: The route of each public function that has only one, and so declares none.
 FIXED_ROUTES: dict[str, Kind] = {}
 
+_EXTENSIONS = frozenset(("linalg", "fft", "special", "nn", "random"))
 _SCALAR_KINDS = {bool: "b", int: "i", float: "f", complex: "c"}
 
 
@@ -36,6 +39,8 @@ class Family:
     #: The backend, through which ops call one another, so that an override reaches them all.
     _xp: MLXBackend
     _device: Device
+    #: A call of one of its ops means the same in a saved program.
+    _is_storable = True
 
     def _adopt(self, value: Any) -> Array:
         """`value` as an array of this backend. Another backend's array is shared, not copied."""
@@ -90,6 +95,24 @@ class Family:
         """Call `verify` on the values of `evidence` when `result`, or one made from it, is read."""
         result._storage.defer(Check(op, evidence._mlx(), verify, harmless))
 
+    def _check(self, op: str, result: Array, evidence: Array, verify: Verifier) -> None:
+        """Verify `evidence` now, or where that would stall a GPU, when `result` is read."""
+        evidence = detached(evidence)
+        if self._can_check_now(evidence):
+            verify(evidence._host())
+        else:
+            self._check_later(op, result, evidence, verify)
+
+    def _require(self, op: str, result: Array, holds: Array, error: Exception) -> Array:
+        """`result`, which is sound only if all of `holds` is true. See `_check`."""
+
+        def verify(values: HostArray) -> None:
+            if not values.all():
+                raise copy.copy(error)
+
+        self._check(op, result, self._xp.all(holds), verify)
+        return result
+
 
 class Extension(Family):
     """A family with a namespace of its own. Its ops are named `linalg.svd` and so on."""
@@ -101,10 +124,9 @@ class Extension(Family):
 
 
 def op_name(method: Callable[..., Any]) -> str:
-    family, _, name = method.__qualname__.rpartition(".")
-    return (
-        f"{family.lower()}.{name}" if family in ("Linalg", "FFT", "Special") else name.lstrip("_")
-    )
+    """Such as "sum" or "linalg.svd". An op's module says which extension it belongs to."""
+    extensions = _EXTENSIONS.intersection(method.__module__.split("."))
+    return ".".join([*extensions, method.__name__.lstrip("_")])
 
 
 def op(method: Method, fixed_route: Kind = "composite") -> Method:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ..kernels.target import Target
     from .checks import Check
     from .observers import Observer
+    from .randomness import Dealer
     from .routes import Route
     from .storage import Storage
 
@@ -75,6 +76,8 @@ class Scope:
     track: Track | None = None
     #: Writes down each public call, for an executable.
     tape: Any = None
+    #: What the running transforms do to the key of a random draw, the outermost first.
+    dealers: tuple[Dealer, ...] = ()
 
 
 PLAIN = Scope()

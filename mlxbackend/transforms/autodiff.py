@@ -9,6 +9,7 @@ import mlx.core as mx
 from ..core import dtypes, trees
 from ..core.array import Array
 from ..core.evaluation import lock
+from ..core.randomness import repeating
 from ..core.routing import detached
 from ..core.scope import DIFFERENTIATED
 from ..core.shapes import as_integers
@@ -18,17 +19,17 @@ from .tracing import TracedFunction, traced_input
 
 @taped_transform
 def value_and_grad(
-    function: Callable[..., Array], argnums: int | Sequence[int] = 0
-) -> Callable[..., tuple[Array, Any]]:
+    function: Callable[..., Any], argnums: int | Sequence[int] = 0, has_aux: bool = False
+) -> Callable[..., tuple[Any, Any]]:
     """A function that gives the value of `function`, a real scalar, and its gradient.
 
     The gradient is by the arguments at `argnums`, each an array or nested lists and dicts of them,
-    and has their structure.
+    and has their structure. With `has_aux`, the value is a pair: that scalar, and anything else.
     """
     positions = as_integers(argnums)
 
     @wraps(function)
-    def differentiated(*args: Any, **kwargs: Any) -> tuple[Array, Any]:
+    def differentiated(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
         if not all(-len(args) <= position < len(args) for position in positions):
             raise TypeError(f"grad: argnums is {argnums}, but the call has {len(args)} arguments")
         if len({position % len(args) for position in positions}) < len(positions):
@@ -37,11 +38,15 @@ def value_and_grad(
         for argument in chosen:
             _require_differentiable(argument)
 
-        def of_chosen(values: list[Any]) -> Array:
+        def of_chosen(values: list[Any]) -> Any:
             arguments = list(args)
             for position, value in zip(positions, values, strict=True):
                 arguments[position] = value
-            return _require_scalar(function(*arguments, **kwargs))
+            result = function(*arguments, **kwargs)
+            if has_aux and not (isinstance(result, tuple | list) and len(result) == 2):
+                raise TypeError("grad: with has_aux, the function must return a pair")
+            _require_scalar(result[0] if has_aux else result)
+            return result
 
         value, gradients = _backward(of_chosen, chosen)
         return value, gradients[0] if isinstance(argnums, int) else tuple(gradients)
@@ -49,10 +54,21 @@ def value_and_grad(
     return differentiated
 
 
-def grad(function: Callable[..., Array], argnums: int | Sequence[int] = 0) -> Callable[..., Any]:
-    """A function that gives the gradient of `function`. See `value_and_grad`."""
-    both = value_and_grad(function, argnums)
-    return wraps(function)(lambda *args, **kwargs: both(*args, **kwargs)[1])
+def grad(
+    function: Callable[..., Any], argnums: int | Sequence[int] = 0, has_aux: bool = False
+) -> Callable[..., Any]:
+    """A function that gives the gradient of `function`. See `value_and_grad`.
+
+    With `has_aux`, it gives a pair: the gradient, and the second result of `function`.
+    """
+    both = value_and_grad(function, argnums, has_aux)
+
+    @wraps(function)
+    def differentiated(*args: Any, **kwargs: Any) -> Any:
+        value, gradient = both(*args, **kwargs)
+        return (gradient, value[1]) if has_aux else gradient
+
+    return differentiated
 
 
 def vjp(function: Callable[..., Any], primals: Sequence[Any], cotangents: Any) -> tuple[Any, Any]:
@@ -73,6 +89,7 @@ def jvp(
     """
     primals = _as_arguments("jvp", primals)
     trees.arrays_like(primals, tangents, "jvp: tangents")
+    function = repeating(function)
     result = function(*primals)
     _require_differentiable(result)
     zeros = trees.map_arrays(lambda x: x._backend.zeros_like(x), result)
@@ -147,11 +164,10 @@ def _require_differentiable(argument: Any) -> None:
             raise TypeError(f"grad: cannot differentiate by an array of dtype {x.dtype}")
 
 
-def _require_scalar(value: Any) -> Array:
+def _require_scalar(value: Any) -> None:
     if not isinstance(value, Array):
         raise TypeError(f"grad: the function must return an array, got a {type(value).__name__}")
     if value.shape or value.dtype.kind != "f":
         raise TypeError(
             f"grad: the function must give a real scalar, got {value.dtype} of shape {value.shape}"
         )
-    return value

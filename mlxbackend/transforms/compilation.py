@@ -10,7 +10,10 @@ from typing import Any, ParamSpec, TypeVar
 import mlx.core as mx
 
 from ..core import trees
+from ..core.array import Array
+from ..core.errors import TraceError
 from ..core.evaluation import lock
+from ..core.randomness import KeySource, dealt_by
 from ..core.scope import ABSTRACT, current_scope
 from .tracing import TracedFunction, traced_input
 
@@ -21,7 +24,45 @@ R = TypeVar("R")
 _CACHE_SIZE = 64
 
 
-class _Programs(dict[Hashable, tuple[TracedFunction, Callable[..., list[mx.array]]]]):
+class _Program:
+    """One trace. Its first inputs are the keys of its random draws, which each call renews."""
+
+    def __init__(self, function: Callable[..., Any], arguments: Any) -> None:
+        self._traced = traced = TracedFunction(
+            "compile", ABSTRACT, lambda given: function(*given[0], **given[1]), arguments
+        )
+        #: The source of each draw. The first trace finds them.
+        self._sources = sources = list[KeySource]()
+
+        def run(keys: list[mx.array], *arrays: mx.array) -> list[mx.array]:
+            sources.clear()
+
+            def deal(source: KeySource, fresh: Callable[[], mx.array]) -> mx.array:
+                sources.append(source)
+                return keys[len(sources) - 1] if len(sources) <= len(keys) else mx.random.key(0)
+
+            with dealt_by(deal):
+                return traced(*arrays)
+
+        self._compiled = mx.compile(run)
+
+    def __call__(self, inputs: list[Array]) -> Any:
+        data = list(map(traced_input, inputs))
+        for _ in range(2):  # A function that turns out to draw is traced again, with its keys.
+            keys = [source.next_key() for source in self._sources]
+            outputs = self._compiled(keys, *data)
+            if len(keys) == len(self._sources):
+                return self._traced.result(outputs, inputs)
+        raise TraceError("compile: the function makes another number of random draws in each run")
+
+    @property
+    def is_stale(self) -> bool:
+        # NumPy may have written to a buffer that it has on loan.
+        captured = self._traced.captured.items()
+        return any(storage.lent or storage.version != version for storage, version in captured)
+
+
+class _Programs(dict[Hashable, _Program]):
     """One function's traces by signature. A subclass, since a plain dict has no weak references."""
 
     def __init__(self) -> None:
@@ -43,6 +84,7 @@ def compile(function: Callable[P, R]) -> Callable[P, R]:
 
     It takes and returns nested lists and dicts of arrays. It may read arrays from outside, and is
     traced again after a write to one, but Python's side effects happen only while it is traced.
+    Random draws are fresh at each call.
     """
     programs = _Programs()
 
@@ -56,25 +98,16 @@ def compile(function: Callable[P, R]) -> Callable[P, R]:
         signature = trees.signature_of(arguments), track and track.stream
         with lock:
             program = programs.pop(signature, None)
-            if program is None or _is_stale(program[0]):
+            if program is None or program.is_stale:
                 _require_compiler(inputs)
-                traced = TracedFunction(
-                    "compile", ABSTRACT, lambda given: function(*given[0], **given[1]), arguments
-                )
-                program = traced, mx.compile(lambda *arrays: traced(*arrays))
-            outputs = program[1](*map(traced_input, inputs))
+                program = _Program(function, arguments)
+            result: R = program(inputs)
             programs[signature] = program
             if len(programs) > _CACHE_SIZE:
                 del programs[next(iter(programs))]
-            return program[0].result(outputs, inputs)  # type: ignore[no-any-return]
+            return result
 
     return compiled
-
-
-def _is_stale(traced: TracedFunction) -> bool:
-    # NumPy may have written to a buffer that it has on loan.
-    captured = traced.captured.items()
-    return any(storage.lent or storage.version != version for storage, version in captured)
 
 
 def _require_compiler(inputs: list[Any]) -> None:

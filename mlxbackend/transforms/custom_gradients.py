@@ -10,6 +10,7 @@ from ..core import trees
 from ..core.array import Array
 from ..core.errors import TraceError
 from ..core.evaluation import lock
+from ..core.randomness import repeating
 from ..core.scope import DIFFERENTIATED, current_scope
 from .rules import with_vjp
 from .taping import taped_transform
@@ -58,12 +59,14 @@ def checkpoint(function: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
         inputs = trees.arrays_of((args, kwargs))
-        if not any(x._tracers & DIFFERENTIATED for x in inputs):
+        trace = current_scope().trace
+        is_batched = trace and trace.transform == "vmap"  # MLX's vmap undoes a checkpoint.
+        if is_batched or not any(x._tracers & DIFFERENTIATED for x in inputs):
             return function(*args, **kwargs)
         traced = TracedFunction(
             "checkpoint",
             current_scope().tracers,
-            lambda given: function(*given[0], **given[1]),
+            repeating(lambda given: function(*given[0], **given[1])),
             (args, kwargs),
         )
         with lock:

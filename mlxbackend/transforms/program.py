@@ -66,6 +66,8 @@ class Recorder:
 
     def op(self, family: Family | None, name: str, run: Callable[..., Any], *call: Any) -> Any:
         """Make and write one call. `call` is its arguments and its keywords."""
+        if family and not family._is_storable:
+            raise _foreign("a generator of your own")
         where = {"on": self._encode(family._device)} if family else {}
         return self._call({"op": name, **where}, run, *call)
 

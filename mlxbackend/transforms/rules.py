@@ -1,4 +1,4 @@
-"""Gives a function a gradient that MLX could not derive, as for a kernel or a trip to the host."""
+"""Gives a function rules that MLX could not derive, as for a kernel or a trip to the host."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -6,52 +6,85 @@ from typing import Any, TypeAlias
 import mlx.core as mx
 
 from ..core.array import Array, from_mlx
-from ..core.scope import DIFFERENTIATED, current_scope
+from ..core.dtypes import FROM_MLX
+from ..core.routing import detached
+from ..core.scope import ABSTRACT, DIFFERENTIATED, Trace, changed_scope, current_scope
 
 #: (inputs, output, cotangent of the output) -> a cotangent or None for each input. Where a function
 #: has several outputs, the last two are tuples.
 Vjp: TypeAlias = Callable[[tuple[Array, ...], Any, Any], Sequence[Array | None]]
+_MlxFunction: TypeAlias = Callable[..., list[mx.array]]
 
 
 def with_vjp(function: Callable[..., Any], vjp: Vjp, inputs: Sequence[Array]) -> Any:
     """Call `function`, which sees its inputs as constants, and differentiate it by `vjp`."""
     if not any(x._tracers & DIFFERENTIATED for x in inputs):
         return function(*inputs)
-    xp = inputs[0]._backend
-    sources = [x._storage for x in inputs]
-    is_single = True
+    xp, count = inputs[0]._backend, len(inputs)
+    result = function(*map(detached, inputs))
+    is_single = isinstance(result, Array)
+    results = (result,) if is_single else tuple(result)
+    width = len(results)
 
-    def forward(*data: mx.array) -> list[mx.array]:
-        nonlocal is_single
-        constants = [from_mlx(xp, one, (x,)) for one, x in zip(data, sources, strict=True)]
-        for x in constants:
-            x._storage.tracers &= ~DIFFERENTIATED
-        result = function(*constants)
-        is_single = isinstance(result, Array)
-        return [x._mlx() for x in ((result,) if is_single else result)]
-
-    def backward(primals: Any, cotangents: Any, outputs: Any) -> list[mx.array]:
-        arguments, results, seeds = (_traced(xp, group) for group in (primals, outputs, cotangents))
+    def pull_back(*data: mx.array) -> list[mx.array]:
+        arrays = _traced(xp, data)
+        arguments, outputs, seeds = arrays[:count], arrays[count:-width], arrays[-width:]
         pulled = (
-            vjp(arguments, results[0], seeds[0]) if is_single else vjp(arguments, results, seeds)
+            vjp(arguments, outputs[0], seeds[0]) if is_single else vjp(arguments, outputs, seeds)
         )
-        if isinstance(pulled, Array) or len(pulled) != len(arguments):
-            raise TypeError(f"a vjp must return a sequence of {len(arguments)} cotangents")
+        if isinstance(pulled, Array) or len(pulled) != count:
+            raise TypeError(f"a vjp must return a sequence of {count} cotangents")
         return [_fitted(one, x)._mlx() for one, x in zip(pulled, arguments, strict=True)]
 
-    custom = mx.custom_function(forward)
-    custom.vjp(backward)
-    data: Any = custom(*[x._mlx() for x in inputs])
+    data = _attached(xp, pull_back, count, [x._mlx() for x in (*inputs, *results)])
+    sources = [x._storage for x in (*inputs, *results)]
     outputs = tuple(from_mlx(xp, one, sources) for one in data)
     return outputs[0] if is_single else outputs
 
 
-def _traced(xp: Any, data: Any) -> tuple[Array, ...]:
+def _attached(xp: Any, pull_back: _MlxFunction, count: int, data: list[mx.array]) -> Any:
+    """The outputs, which follow `count` inputs in `data`, with a gradient by those inputs."""
+
+    def backward(primals: Any, cotangents: Any, outputs: Any) -> list[mx.array]:
+        # The outputs are constants, so nothing reads the cotangents that stand in their places.
+        return [*pull_back(*primals[:count], *outputs, *cotangents), *cotangents]
+
+    def batched_pull_back(*arrays: mx.array) -> Any:
+        with changed_scope(trace=Trace("vmap"), tracers=current_scope().tracers | ABSTRACT):
+            return mx.vmap(pull_back)(*arrays)
+
+    def batch(primals: Any, axes: Any) -> tuple[Any, list[int]]:
+        """MLX's default would drop the gradient rule."""
+        stacks = as_stacks(primals, axes, lambda x: xp._device._stream_for(FROM_MLX[x.dtype]))
+        return _attached(xp, batched_pull_back, count, stacks), [0] * (len(stacks) - count)
+
+    custom = mx.custom_function(lambda *arrays: list(arrays[count:]))
+    custom.vjp(backward)
+    custom.vmap(batch)
+    return custom(*data)
+
+
+def as_stacks(
+    arrays: Sequence[mx.array],
+    axes: Sequence[int | None],
+    stream_for: Callable[[mx.array], mx.Stream],
+) -> list[mx.array]:
+    """The operands of a vmap rule, each with the batch as its first axis."""
+    pairs = list(zip(arrays, axes, strict=True))
+    length = next(x.shape[axis] for x, axis in pairs if axis is not None)
+
+    def stack(x: mx.array, axis: int | None) -> mx.array:
+        stream = stream_for(x)
+        if axis is None:
+            return mx.broadcast_to(x, (length, *x.shape), stream=stream)
+        return mx.moveaxis(x, axis, 0, stream=stream)
+
+    return [stack(*pair) for pair in pairs]
+
+
+def _traced(xp: Any, data: Sequence[mx.array]) -> tuple[Array, ...]:
     """What MLX hands to a rule, which the transforms outside this one may be tracing."""
-    arrays = tuple(from_mlx(xp, one) for one in ((data,) if isinstance(data, mx.array) else data))
-    for x in arrays:
-        x._storage.tracers = current_scope().tracers
-    return arrays
+    return tuple(from_mlx(xp, one, tracers=current_scope().tracers) for one in data)
 
 
 def _fitted(cotangent: Array | None, x: Array) -> Array:

@@ -8,6 +8,7 @@ import mlx.core as mx
 
 from ..core import trees
 from ..core.evaluation import lock
+from ..core.randomness import KeySource, dealt_by
 from ..core.scope import ABSTRACT
 from .taping import taped_transform
 from .tracing import TracedFunction, traced_input
@@ -22,6 +23,7 @@ def vmap(
     """`function` applied to each slice of its arguments, with the results stacked.
 
     `in_axes` gives the batch axis of every argument, or of each in turn. None passes one whole.
+    Each slice makes random draws of its own.
     """
 
     @wraps(function)
@@ -42,8 +44,19 @@ def vmap(
             return function(*[slices.get(i, whole) for i, whole in enumerate(args)], **kwargs)
 
         traced = TracedFunction("vmap", ABSTRACT, of_slices, batched)
+        stream = inputs[0].device._stream
+
+        def of_slice(number: mx.array, *arrays: mx.array) -> list[mx.array]:
+            def own_key(source: KeySource, shared: Callable[[], mx.array]) -> mx.array:
+                keys = mx.random.split(mx.add(shared(), number, stream=stream), 1, stream=stream)
+                return mx.squeeze(keys, 0, stream=stream)
+
+            with dealt_by(own_key):
+                return traced(*arrays)
+
+        numbers = mx.arange(len(inputs[0]), dtype=mx.uint32, stream=stream)
         with lock:
-            outputs = mx.vmap(traced)(*map(traced_input, inputs))
+            outputs = mx.vmap(of_slice)(numbers, *map(traced_input, inputs))
         return _moved(traced.result(outputs, inputs), 0, out_axes)
 
     return vectorized

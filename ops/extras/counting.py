@@ -18,7 +18,6 @@ from ...core.routing import Op
 from ...core.shapes import as_shape
 from ...core.transfer import HostArray
 from ...kernels import histogram
-from .common import check
 
 if TYPE_CHECKING:
     from ..._backend import MLXBackend
@@ -141,7 +140,7 @@ class Counting(Family):
             widths = self._widened(xp.diff(limits))
             counts = counts if counts.dtype.kind in "fc" else self._cast(counts, widths.dtype)
             counts = counts / widths / xp.sum(counts)
-        check(self, "histogram", counts, ~xp.any(edges[1:] < edges[:-1]), _require_increasing)
+        self._check("histogram", counts, ~xp.any(edges[1:] < edges[:-1]), _require_increasing)
         return counts, edges
 
     def _comparable(self, edges: Array, a: Array) -> Array:

@@ -11,7 +11,7 @@ from ...core.dtypes import DType, DTypeLike
 from ...core.family import Family, op
 from ...core.shapes import Axes
 from ...core.transfer import HostArray
-from .common import check, refuse_out
+from .common import refuse_out
 
 
 def _require_numbers(has_empty_slice: HostArray) -> None:
@@ -172,5 +172,5 @@ class NanAware(Family):
         xp = self._xp
         position = find(self._nan_as(loser, x), axis=axis, keepdims=keepdims)
         if x.dtype.kind in "fc":
-            check(self, name, position, xp.any(xp.all(xp.isnan(x), axis=axis)), _require_numbers)
+            self._check(name, position, xp.any(xp.all(xp.isnan(x), axis=axis)), _require_numbers)
         return position

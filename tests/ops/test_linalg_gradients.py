@@ -102,3 +102,63 @@ def test_what_has_no_gradient_names_itself(xp):
         xp.grad(lambda x: xp.sum(xp.linalg.svd(x).U))(x)
     with pytest.raises(TraceError, match=r"linalg\.eigvals"):
         xp.grad(lambda x: xp.sum(xp.linalg.eigvals(x[:2]).real))(x)
+
+
+def total(xp, name):
+    def loss(x):
+        parts = enumerate((SQUARE | ANY_SHAPE)[name](xp, x))
+        return sum(xp.sum(y * xp.asarray(sample(y.shape, "float64", i + 2))) for i, y in parts)
+
+    return loss
+
+
+@pytest.mark.parametrize(("name", "shape"), CASES, ids=str)
+def test_values_and_gradients_under_compile_and_vmap_are_the_eager_ones(xp, name, shape):
+    loss, batch = total(xp, name), xp.asarray(sample((2, *shape), "float64", 0))
+    both = xp.value_and_grad(loss)
+    expected = [np.stack(each) for each in zip(*map(both, batch), strict=True)]
+    compiled = xp.compile(both)
+    results = {
+        "compile": [np.stack(each) for each in zip(*map(compiled, batch), strict=True)],
+        "vmap of grad": xp.vmap(both)(batch),
+        "grad of vmap": [xp.vmap(loss)(batch), xp.grad(lambda x: xp.sum(xp.vmap(loss)(x)))(batch)],
+    }
+    for label, result in results.items():
+        for actual, wanted in zip(result, expected, strict=True):
+            np.testing.assert_allclose(np.asarray(actual), wanted, 1e-7, 1e-9, err_msg=label)
+
+
+@pytest.mark.parametrize("shape", [(4, 2), (2, 4), (3, 3)])
+def test_the_full_factors_under_compile(xp, shape):
+    x = xp.asarray(sample(shape, "float32", 0))
+    q, r = xp.compile(lambda x: xp.linalg.qr(x, mode="complete"))(x)
+    u, s, vh = xp.compile(xp.linalg.svd)(x)
+    for basis, length in [(q, shape[0]), (u, shape[0]), (vh, shape[1])]:
+        np.testing.assert_allclose(basis @ basis.T, np.eye(length), atol=1e-5)
+    for product in (q @ r, (u[:, : len(s)] * s) @ vh[: len(s)]):
+        np.testing.assert_allclose(product, x, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "bad"),
+    [
+        ("inv", [[1, 2], [2, 4]]),
+        ("cholesky", [[1, 2], [2, 1]]),
+        ("cholesky", [[1, 0], [0, np.nan]]),
+        ("svdvals", [[1, np.inf], [2, 1]]),
+        ("eigvalsh", [[1, 0], [np.nan, 1]]),
+    ],
+)
+@pytest.mark.parametrize("transform", ["compile", "vmap"])
+def test_a_bad_matrix_in_a_trace_raises_when_the_result_is_read(xp, transform, name, bad):
+    function = getattr(xp, transform)(getattr(xp.linalg, name))
+    with pytest.raises(np.linalg.LinAlgError):
+        np.asarray(function(xp.asarray([np.eye(2), bad], dtype=xp.float32)))
+    assert np.isfinite(function(xp.asarray([np.eye(2)] * 2, dtype=xp.float32))).all()
+
+
+def test_under_compile_a_singular_matrix_has_cofactors_and_arbitrary_vectors_give_nan(xp):
+    gradient = xp.compile(xp.grad(xp.linalg.det))(xp.asarray([[1, 2], [2, 4]], dtype=xp.float64))
+    np.testing.assert_allclose(np.asarray(gradient), [[4, -2], [-2, 1]], atol=1e-12)
+    of_basis = xp.compile(xp.grad(lambda x: xp.sum(xp.linalg.svd(x).U)))
+    assert np.isnan(of_basis(xp.asarray(sample((3, 2), "float32", 0)))).all()

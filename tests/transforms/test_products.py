@@ -93,3 +93,31 @@ def test_a_gradient_from_outside_is_never_dropped(xp, name):
 
     with pytest.raises(TraceError, match=f"under {name} took an array"):
         xp.grad(loss)(xp.ones(2))
+
+
+def test_a_rule_holds_on_either_side_of_vmap(xp):
+    scaled = xp.custom_vjp(lambda x, w: x * w, lambda args, y, g: (10 * g, xp.sum(g * args[0])))
+    x, w = xp.asarray([[1.0, 2], [3, 4]]), xp.asarray(2.0)
+
+    def loss(x, w):
+        return xp.sum(xp.vmap(scaled, (1, None))(x, w))
+
+    for both in (xp.grad(loss, (0, 1)), xp.compile(xp.grad(loss, (0, 1)))):
+        assert [one.tolist() for one in both(x, w)] == [[[10, 10], [10, 10]], 10]
+    by_row = xp.vmap(xp.grad(lambda row: xp.sum(scaled(row, w))))(x)
+    assert by_row.tolist() == [[10, 10], [10, 10]]
+
+
+def test_a_second_result_passes_through_grad(xp):
+    def loss(x):
+        return xp.sum(x * x), {"largest": xp.argmax(x), "note": "kept"}
+
+    x = xp.asarray([1.0, 3.0])
+    for transform in (lambda f: f, xp.compile):
+        (value, extra), gradient = transform(xp.value_and_grad(loss, has_aux=True))(x)
+        assert (float(value), int(extra["largest"]), extra["note"]) == (10, 1, "kept")
+        assert gradient.tolist() == [2, 6]
+    gradient, extra = xp.grad(loss, has_aux=True)(x)
+    assert (gradient.tolist(), extra["note"]) == ([2, 6], "kept")
+    with pytest.raises(TypeError, match="must return a pair"):
+        xp.grad(xp.sum, has_aux=True)(x)
