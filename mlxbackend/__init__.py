@@ -8,7 +8,7 @@ import sys as _sys
 from contextlib import suppress as _suppress
 from math import e, inf, nan, pi
 
-from . import custom, distributed, fft, linalg, plugins, special
+from . import custom, distributed, fft, linalg, nn, plugins, random, special
 from ._backend import MLXBackend, eval
 from ._dispatch import Namespace as _Namespace
 from ._dispatch import dispatching as _of
@@ -36,7 +36,9 @@ from .core.dtypes import (
 from .core.errors import FallbackError, FallbackWarning, FeedClosed, StreamError, TraceError
 from .core.fusion import set_fusion
 from .core.observers import Decision, Profile, profile
+from .core.randomness import seed
 from .core.scope import forbid_fallback
+from .ops.quantization import Quantized
 from .plugins import get_backend, set_backend
 from .runtime.executables import ArraySpec, Executable
 from .runtime.feeds import Infeed, Outfeed
@@ -247,6 +249,13 @@ pad = _of(MLXBackend.pad)
 percentile = _of(MLXBackend.percentile)
 put_along_axis = _of(MLXBackend.put_along_axis)
 quantile = _of(MLXBackend.quantile)
+
+# Quantization and weights
+dequantize = _of(MLXBackend.dequantize)
+load_weights = _of(MLXBackend.load_weights)
+quantize = _of(MLXBackend.quantize)
+quantized_matmul = _of(MLXBackend.quantized_matmul)
+save_weights = _of(MLXBackend.save_weights)
 
 # Queries
 device_count = _of(MLXBackend.device_count)

@@ -10,7 +10,7 @@ import warnings
 from functools import cache, cached_property
 from typing import Any
 
-from .core import dtypes, fusion, observers, scope, trees
+from .core import dtypes, fusion, observers, randomness, scope, trees
 from .core.array import API_VERSIONS
 from .core.devices import Device, DeviceLike, Precision, as_device, gpu_count
 from .core.family import FIXED_ROUTES
@@ -28,6 +28,9 @@ from .ops.indexing import Indexing
 from .ops.inspection import NamespaceInfo
 from .ops.linear_algebra import LinearAlgebra
 from .ops.manipulation import Manipulation
+from .ops.nn import NN
+from .ops.quantization import Quantization
+from .ops.random.generator import Random
 from .ops.searching import Searching
 from .ops.sets import Sets
 from .ops.sorting import Sorting
@@ -39,6 +42,7 @@ from .runtime.memory import Memory
 from .runtime.queries import Queries
 from .runtime.streams import Streams
 from .transforms import autodiff, compilation, custom_gradients, vectorization
+from .weights import Weights
 
 
 def eval(*trees_of_arrays: Any) -> None:
@@ -68,6 +72,8 @@ class MLXBackend(
     Sorting,
     Statistical,
     Extras,
+    Quantization,
+    Weights,
     Queries,
     Memory,
     Streams,
@@ -111,6 +117,14 @@ class MLXBackend(
     @cached_property
     def special(self) -> Special:
         return Special(self)
+
+    @cached_property
+    def nn(self) -> NN:
+        return NN(self)
+
+    @cached_property
+    def random(self) -> Random:
+        return Random(self)
 
     def __array_namespace_info__(self) -> NamespaceInfo:
         return NamespaceInfo(self._device)
@@ -184,6 +198,7 @@ class MLXBackend(
     __array_api_version__ = API_VERSIONS[-1]
 
     eval = staticmethod(eval)
+    seed = staticmethod(randomness.seed)
     profile = staticmethod(observers.profile)
     forbid_fallback = staticmethod(scope.forbid_fallback)
     set_fusion = staticmethod(fusion.set_fusion)

@@ -19,7 +19,7 @@ def backend_of(*arguments: Any) -> MLXBackend:
     for argument in arguments:
         if type(argument) is Array:
             other = argument._backend
-        elif type(argument) in (list, tuple) and _may_hold_arrays(argument):
+        elif isinstance(argument, list | tuple) and _may_hold_arrays(argument):
             if not (arrays := [item for item in argument if type(item) is Array]):
                 continue
             other = backend_of(*arrays)

@@ -7,12 +7,16 @@ from mlxbackend.core.observers import Recorder, observed_by
 from mlxbackend.core.scope import force_route
 
 
-def results_by_route(call):
-    """Yield a label and the result of `call()`: as routed, then with each other route forced."""
+def results_by_route(call, of=""):
+    """Yield a label and the result of `call()`: as routed, then with each other route forced.
+
+    `of` is the start of the names of the ops whose routes are forced.
+    """
     yield "as routed", call()
     with observed_by(recorder := Recorder()):
         call()
     decisions = [step for decision in recorder.decisions for step in decision.walk()]
+    decisions = [one for one in decisions if one.op.startswith(of)]
     routes = {route: one.op for one in decisions if len(one._able) > 1 for route in one._able}
     for route, op in routes.items():
         with force_route(route):

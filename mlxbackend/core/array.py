@@ -259,7 +259,9 @@ def from_mlx(
     dtype = FROM_MLX[data.dtype]
     storage = Storage(data, sources)
     storage.tracers |= tracers
-    if storage.tracers and dtype.kind not in "fc":
+    if storage.tracers & DIFFERENTIATED and dtype.kind not in "fc":
+        # MLX would pull a gradient back through integers, and fail where they serve as indices.
+        storage.data = mx.stop_gradient(data, stream=backend._device._stream)
         storage.tracers &= ~DIFFERENTIATED
     storage.add_result(CPU if dtype._wide else backend._device)
     return Array(backend, storage, dtype, data.shape)

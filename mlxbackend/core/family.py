@@ -139,7 +139,7 @@ def op(method: Method, fixed_route: Kind = "composite") -> Method:
     FIXED_ROUTES[name] = fixed_route
     parameters = list(inspect.signature(method).parameters.values())[1:]
     arrays = [
-        (position, parameter.name, parameter.default is None)
+        (position, parameter.name, parameter.default is None or "None" in str(parameter.annotation))
         for position, parameter in enumerate(parameters)
         if parameter.annotation in (Array, Array | None, "Array", "Array | None")
         and parameter.kind is not parameter.VAR_POSITIONAL

@@ -68,6 +68,8 @@ class Scope:
     trace: Trace | None = None
     #: The bits of all the transforms that are running.
     tracers: int = 0
+    #: A vmap is among them, for which some of MLX's ops have no rule.
+    is_batched: bool = False
     observers: tuple[Observer, ...] = ()
     forbids_fallback: bool = False
     forced: Route | None = None

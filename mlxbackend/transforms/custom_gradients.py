@@ -59,8 +59,7 @@ def checkpoint(function: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
         inputs = trees.arrays_of((args, kwargs))
-        trace = current_scope().trace
-        is_batched = trace and trace.transform == "vmap"  # MLX's vmap undoes a checkpoint.
+        is_batched = current_scope().is_batched  # MLX's vmap may undo a checkpoint.
         if is_batched or not any(x._tracers & DIFFERENTIATED for x in inputs):
             return function(*args, **kwargs)
         traced = TracedFunction(

@@ -50,7 +50,8 @@ def _attached(xp: Any, pull_back: _MlxFunction, count: int, data: list[mx.array]
         return [*pull_back(*primals[:count], *outputs, *cotangents), *cotangents]
 
     def batched_pull_back(*arrays: mx.array) -> Any:
-        with changed_scope(trace=Trace("vmap"), tracers=current_scope().tracers | ABSTRACT):
+        tracers = current_scope().tracers | ABSTRACT
+        with changed_scope(trace=Trace("vmap"), tracers=tracers, is_batched=True):
             return mx.vmap(pull_back)(*arrays)
 
     def batch(primals: Any, axes: Any) -> tuple[Any, list[int]]:

@@ -9,7 +9,7 @@ import mlx.core as mx
 from ..core import trees
 from ..core.evaluation import lock
 from ..core.randomness import KeySource, dealt_by
-from ..core.scope import ABSTRACT
+from ..core.scope import ABSTRACT, changed_scope
 from .taping import taped_transform
 from .tracing import TracedFunction, traced_input
 
@@ -51,7 +51,7 @@ def vmap(
                 keys = mx.random.split(mx.add(shared(), number, stream=stream), 1, stream=stream)
                 return mx.squeeze(keys, 0, stream=stream)
 
-            with dealt_by(own_key):
+            with dealt_by(own_key), changed_scope(is_batched=True):
                 return traced(*arrays)
 
         numbers = mx.arange(len(inputs[0]), dtype=mx.uint32, stream=stream)

@@ -142,6 +142,7 @@ REAL = {
     "cross": lambda xp, x: xp.linalg.cross(x[0, :3], x[1, 1:]),
     "trace": lambda xp, x: xp.linalg.trace(xp.linalg.matrix_power(x[:, :2], 3)),
     "gather": lambda xp, x: x[indices(xp, 1, 1, 0), indices(xp, 2, 2, -1)],
+    "gather by computed indices": lambda xp, x: xp.take(x[0], xp.abs(integers(xp, x[1])) % 4),
     "scatter": written(lambda xp, x: (indices(xp, 1, 0, 1), indices(xp, 2, 0, 2))),
     "masked fill": masked_fill,
 }

@@ -1,0 +1,45 @@
+"""NumPy's format: a zip archive with one .npy file for each array."""
+
+import tokenize
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from typing import BinaryIO
+
+from numpy.lib import format as npy
+
+from ..core.array import Array
+from .stored import Entry, from_stored, to_stored
+
+#: What zipfile and NumPy raise for bytes that are not what they should be.
+DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    tokenize.TokenError,
+    EOFError,
+    OSError,
+    RuntimeError,
+    SyntaxError,
+    TypeError,
+    ValueError,
+)
+
+
+def write(file: BinaryIO, arrays: Mapping[str, Array]) -> None:
+    """Not by `np.savez`, whose own keywords an array's name could clash with."""
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, x in arrays.items():
+            if "\0" in name:
+                raise ValueError(f"save_weights: a name in an npz file cannot be {name!r}")
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                npy.write_array(member, to_stored(x))
+
+
+def read(file: BinaryIO) -> Iterator[Entry]:
+    with zipfile.ZipFile(file) as archive:
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                values = npy.read_array(member, allow_pickle=False)
+                if member.read(1):  # Only a read to the end tests the checksum.
+                    raise ValueError(f"{name} holds more than its header says")
+            yield from_stored(name.removesuffix(".npy"), values)

@@ -1,0 +1,77 @@
+"""The safetensors format: the length of a JSON header, the header, and each array's bytes."""
+
+import json
+import math
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from ..core import dtypes
+from ..core.array import Array
+from ..core.shapes import as_shape
+from .stored import Entry, from_stored, stored_dtype, to_stored
+
+DAMAGE = (AttributeError, KeyError, RecursionError, TypeError, ValueError)
+
+_DTYPES = {
+    "BOOL": dtypes.bool,
+    "BF16": dtypes.bfloat16,
+    **{
+        f"{one.kind.upper()}{8 * one.itemsize}": one
+        for one in (
+            *dtypes.INTEGERS,
+            dtypes.float16,
+            dtypes.float32,
+            dtypes.float64,
+            dtypes.complex64,
+        )
+    },
+}
+_CODES = {dtype.name: code for code, dtype in _DTYPES.items()}
+_METADATA = "__metadata__"
+#: The format's own limit.
+_MAX_HEADER_BYTES = 100_000_000
+
+
+def write(file: BinaryIO, arrays: Mapping[str, Array]) -> None:
+    # With the widest elements first, every array is aligned.
+    ordered = sorted(arrays, key=lambda name: -arrays[name].dtype.itemsize)
+    header: dict[str, Any] = dict.fromkeys(arrays)
+    end = 0
+    for name in ordered:
+        x = arrays[name]
+        if x.dtype.name not in _CODES or name == _METADATA:
+            raise ValueError(
+                f"save_weights: safetensors cannot hold {name!r} of {x.dtype}; use .npz"
+            )
+        offsets = [end, end := end + x.nbytes]
+        header[name] = {"dtype": _CODES[x.dtype.name], "shape": x.shape, "data_offsets": offsets}
+    text = json.dumps(header).encode()
+    text += b" " * (-len(text) % 8)
+    file.write(len(text).to_bytes(8, "little") + text)
+    for name in ordered:
+        file.write(to_stored(arrays[name]).reshape(-1).view(np.uint8).data)
+
+
+def read(file: BinaryIO) -> Iterator[Entry]:
+    size, start = os.fstat(file.fileno()).st_size, 8 + int.from_bytes(file.read(8), "little")
+    if start > min(size, _MAX_HEADER_BYTES):
+        raise ValueError(f"it has {size} bytes, and a header that ends at {start}")
+    header = json.loads(file.read(start - 8))
+    header.pop(_METADATA, None)
+    end = 0
+    for name, entry in sorted(header.items(), key=lambda item: item[1]["data_offsets"]):
+        if entry["dtype"] not in _DTYPES:
+            raise ValueError(f"{name!r} has the dtype {entry['dtype']}, which is not supported")
+        nbytes = math.prod(as_shape(entry["shape"])) * _DTYPES[entry["dtype"]].itemsize
+        if entry["data_offsets"] != [end, end := end + nbytes]:
+            raise ValueError(f"the offsets of {name!r} do not fit its shape and its neighbours")
+    if start + end != size:
+        raise ValueError(f"it has {size} bytes, and its header describes {start + end}")
+    for name, entry in header.items():
+        first, last = entry["data_offsets"]
+        file.seek(start + first)
+        values = np.frombuffer(file.read(last - first), stored_dtype(_DTYPES[entry["dtype"]]))
+        yield from_stored(name, values.reshape(entry["shape"]))

@@ -1,0 +1,127 @@
+"""Connectionist temporal classification.
+
+A target of L labels has 2L + 1 states: the labels, and a blank before, between and after them. At
+each step a path stays, moves on by one, or skips a blank between two labels that differ. After the
+end of its input, every path rests in the last blank, so all of a batch have one length.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from ...core import dtypes
+from ...core.array import Array
+from ...core.family import Family, op
+from ...core.scope import ABSTRACT
+from ...transforms.rules import with_vjp
+from .common import floats, looked_up, require_integers, require_ndim, widened
+from .losses import Reduction, reduced
+
+#: Stands for the logarithm of zero, whose differences would be NaN.
+_NEVER = -1e30
+
+
+def _arrivals(emissions: Array, can_skip: Array, is_start: Array) -> Array:
+    """For (T, N, states), the log-probability of reaching each state before it emits."""
+    xp = emissions._backend
+    edge = xp.full((emissions.shape[1], 2), _NEVER, dtype=emissions.dtype)
+    steps = [xp.where(is_start, xp.zeros_like(emissions[0]), _NEVER)]
+    for emitted in emissions[:-1]:
+        scores = xp.concat([edge, steps[-1] + emitted], axis=1)
+        skipping = xp.where(can_skip, scores[:, :-2], _NEVER)
+        steps.append(xp.logaddexp(xp.logaddexp(scores[:, 2:], scores[:, 1:-1]), skipping))
+    return xp.stack(steps)
+
+
+def _log_likelihood(emissions: Array, can_skip: Array, is_last: Array) -> Array:
+    xp = emissions._backend
+    ends = _arrivals(emissions, can_skip, xp.arange(emissions.shape[2]) < 2)[-1]
+    return xp.sum(xp.where(is_last, ends, 0), axis=1)
+
+
+def _pull_back(inputs: tuple[Array, ...], total: Array, pulled: Array) -> list[Array | None]:
+    """The share of all paths that pass through each state. Autodiff would be quadratic in T."""
+    (emissions, can_skip, is_last), xp = inputs, total._backend
+    before = _arrivals(emissions, can_skip, xp.arange(emissions.shape[2]) < 2)
+    can_skip_back = xp.roll(can_skip, -2, axis=1)[:, ::-1]
+    after = _arrivals(emissions[::-1, :, ::-1], can_skip_back, is_last[:, ::-1])[::-1, :, ::-1]
+    shares = xp.where(total[:, None] > _NEVER / 2, before + emissions + after - total[:, None], 0)
+    return [xp.exp(shares) * pulled[:, None], None, None]
+
+
+class CTC(Family):
+    def _lengths(self, name: str, lengths: Array | Sequence[int] | int, batch: int) -> Array:
+        values = self._xp.asarray(lengths).ravel()
+        if len(values) != batch:
+            raise ValueError(f"{name} must have {batch} elements, got {len(values)}")
+        require_integers(name, values)
+        return self._cast(values, dtypes.int64)[:, None]
+
+    def _padded_labels(self, targets: Array, lengths: Array) -> tuple[Array, Array]:
+        """(N, L) labels from those or from all in one line, and whether `lengths` fit them."""
+        xp = self._xp
+        if targets.ndim == 2:
+            return targets, xp.all((lengths >= 0) & (lengths <= targets.shape[1]))
+        count = len(targets)
+        longest = count if lengths._tracers & ABSTRACT else min(int(xp.max(lengths)), count)
+        places = xp.cumulative_sum(lengths, axis=0) - lengths + xp.arange(longest)
+        labels = xp._take_unchecked(targets, xp.clip(places, 0, count - 1), 0)
+        return labels, xp.all(lengths >= 0) & (xp.sum(lengths) == count)
+
+    @op
+    def ctc_loss(
+        self,
+        log_probs: Array,
+        targets: Array,
+        input_lengths: Array | Sequence[int] | int,
+        target_lengths: Array | Sequence[int] | int,
+        blank: int = 0,
+        reduction: Reduction = "mean",
+        zero_infinity: bool = False,
+    ) -> Array:
+        """The negative log-likelihood of `targets` under any alignment with (T, N, C).
+
+        `targets` is (N, L), or all of them in one line. A mean divides each loss by its target's
+        length first. An input that is too short has an infinite loss, or 0 with `zero_infinity`.
+        """
+        xp = self._xp
+        require_ndim("log_probs", log_probs, 2, 3)
+        require_ndim("targets", targets, 1, 2)
+        require_integers("targets", targets)
+        x = widened(floats(self, log_probs=log_probs)[0])
+        x, targets = (x, targets) if x.ndim == 3 else (x[:, None], targets.reshape(1, targets.size))
+        steps, batch, classes = x.shape
+        if not x.size or (targets.ndim == 2 and len(targets) != batch):
+            raise ValueError(f"log_probs {x.shape} and targets {targets.shape} make no batch")
+        if not 0 <= blank < classes:
+            raise ValueError(f"blank must be one of the {classes} classes, got {blank}")
+        durations = self._lengths("input_lengths", input_lengths, batch)
+        lengths = self._lengths("target_lengths", target_lengths, batch)
+        labels, lengths_fit = self._padded_labels(self._cast(targets, dtypes.int64), lengths)
+        is_used = xp.arange(labels.shape[1]) < lengths
+        is_label = (labels >= 0) & (labels < classes) & (labels != blank)
+
+        states = xp.full((batch, 2 * labels.shape[1] + 1), blank)
+        states[:, 1::2] = xp.where(is_used & is_label, labels, blank)
+        numbers = xp.arange(states.shape[1])
+        can_skip = (states != xp.roll(states, 2, axis=1)) & (numbers >= 2)
+        is_last = numbers == 2 * lengths
+        emissions = xp.maximum(looked_up(xp.concat([x, x[:1]]), states[None]), _NEVER)
+        at_rest = xp.where(is_last, xp.zeros((), dtype=x.dtype), _NEVER)
+        emissions = xp.where(xp.arange(steps + 1)[:, None, None] < durations, emissions, at_rest)
+        losses = -with_vjp(_log_likelihood, _pull_back, [emissions, can_skip, is_last])
+
+        # As a factor, infinity reaches the gradient too.
+        impossible = xp.asarray(0 if zero_infinity else math.inf, dtype=x.dtype)
+        losses = losses * xp.where(losses > -_NEVER / 2, impossible, 1)
+        if reduction == "mean":
+            losses = losses / xp.astype(xp.maximum(lengths[:, 0], 1), x.dtype)
+        loss = reduced(losses.reshape(log_probs.shape[1:-1]), reduction)
+        for holds, complaint in (
+            (lengths_fit, f"target_lengths do not fit targets of shape {targets.shape}"),
+            ((durations >= 0) & (durations <= steps), f"input_lengths must be from 0 to {steps}"),
+            (is_label | ~is_used, f"targets must be among the {classes} classes, and not blank"),
+        ):
+            self._require("nn.ctc_loss", loss, holds, ValueError(complaint))
+        return self._cast(loss, log_probs.dtype)

@@ -1,0 +1,132 @@
+"""Losses of classification and regression."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Literal, TypeAlias
+
+import mlx.core as mx
+
+from ...core import dtypes
+from ...core.array import Array
+from ...core.family import Family, op
+from ...core.routes import ON_GPU, Guard, composite, native
+from ...core.routing import Op
+from ...core.shapes import require_choice
+from .common import floats, looked_up, require_integers, require_probability, require_shape, widened
+
+Reduction: TypeAlias = Literal["mean", "sum", "none"]
+
+
+def reduced(losses: Array, reduction: Reduction, weights: Array | None = None) -> Array:
+    """A mean divides by the sum of `weights`, if there are any."""
+    xp = losses._backend
+    require_choice("reduction", reduction, "mean", "sum", "none")
+    if reduction == "none":
+        return losses
+    if reduction == "sum":
+        return xp.sum(losses)
+    return xp.mean(losses) if weights is None else xp.sum(losses) / xp.sum(weights)
+
+
+def _negative_at(log_probs: Array, labels: Array) -> Array:
+    return -looked_up(log_probs, labels[..., None])[..., 0]
+
+
+class Losses(Family):
+    #: The loss of each row of logits.
+    _cross_entropy = Op(
+        "nn.cross_entropy",
+        native(
+            mx.fast.cross_entropy,
+            ON_GPU,
+            Guard("MLX's is for a batch of rows", lambda x, labels: x.ndim > 1 and x.size > 0),
+        ),
+        composite(lambda xp, x, labels: _negative_at(xp.nn.log_softmax(x, -1), labels)),
+    )
+
+    def _classes_last(self, input: Array, weight: Array | None) -> tuple[Array, Array | None]:
+        input, weight = floats(self, input=input, weight=weight)
+        if not input.ndim or not input.shape[:2][-1]:
+            raise ValueError(f"input must be (C,) or (N, C, ...) with classes, got {input.shape}")
+        scores = self._xp.moveaxis(widened(input), min(input.ndim - 1, 1), -1)
+        require_shape("weight", weight, scores.shape[-1:])
+        return scores, weight
+
+    def _of_labels(
+        self,
+        name: str,
+        scores: Array,
+        loss_of: Callable[[Array, Array], Array],
+        target: Array,
+        weight: Array | None,
+        ignore_index: int,
+        smoothing: float,
+        reduction: Reduction,
+    ) -> Array:
+        xp, classes = self._xp, scores.shape[-1]
+        require_integers("target", target)
+        require_shape("target", target, scores.shape[:-1])
+        target = self._cast(target, dtypes.int64)
+        counts, is_class = target != ignore_index, (target >= 0) & (target < classes)
+        labels = xp.where(is_class, target, 0)
+        weights = xp.astype(counts, scores.dtype)
+        if weight is not None:
+            weights = weights * xp._take_unchecked(weight, labels, 0)
+        terms = loss_of(scores, labels) * weights
+        if smoothing:
+            log_probs = xp.nn.log_softmax(scores, -1)
+            uniform = xp.mean(log_probs if weight is None else log_probs * weight, axis=-1)
+            terms = (1 - smoothing) * terms - smoothing * uniform
+        loss = reduced(xp.where(counts, terms, 0), reduction, weights)
+        error = IndexError(f"target holds a label that is none of the {classes} classes")
+        return self._require(name, loss, is_class | ~counts, error)
+
+    @op
+    def cross_entropy(
+        self,
+        input: Array,
+        target: Array,
+        weight: Array | None = None,
+        *,
+        ignore_index: int = -100,
+        reduction: Reduction = "mean",
+        label_smoothing: float = 0.0,
+    ) -> Array:
+        """The loss of logits (N, C, ...) against labels (N, ...) or probabilities (N, C, ...)."""
+        xp = self._xp
+        require_probability("label_smoothing", label_smoothing)
+        logits, weight = self._classes_last(input, weight)
+        if target.dtype.kind != "f":
+            options = (target, weight, ignore_index, label_smoothing, reduction)
+            loss = self._of_labels("nn.cross_entropy", logits, self._cross_entropy, *options)
+        else:
+            require_shape("a target of probabilities", target, input.shape)
+            shares = self._classes_last(target, None)[0]
+            shares = shares * (1 - label_smoothing) + label_smoothing / logits.shape[-1]
+            terms = xp.nn.log_softmax(logits, -1) * (shares if weight is None else shares * weight)
+            loss = reduced(-xp.sum(terms, axis=-1), reduction)
+        return self._cast(loss, input.dtype)
+
+    @op
+    def nll_loss(
+        self,
+        input: Array,
+        target: Array,
+        weight: Array | None = None,
+        *,
+        ignore_index: int = -100,
+        reduction: Reduction = "mean",
+    ) -> Array:
+        """The loss of log-probabilities (N, C, ...) against labels (N, ...)."""
+        log_probs, weight = self._classes_last(input, weight)
+        options = (target, weight, ignore_index, 0, reduction)
+        loss = self._of_labels("nn.nll_loss", log_probs, _negative_at, *options)
+        return self._cast(loss, input.dtype)
+
+    @op
+    def mse_loss(self, input: Array, target: Array, *, reduction: Reduction = "mean") -> Array:
+        """The squared differences of two arrays of one shape."""
+        input, target = floats(self, input=input, target=target)
+        require_shape("target", target, input.shape)
+        return self._cast(reduced((widened(input) - target) ** 2, reduction), input.dtype)

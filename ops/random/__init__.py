@@ -1,0 +1,1 @@
+"""The `random` extension: NumPy's generator, drawing on the device."""
