@@ -133,7 +133,7 @@ def pools():
 
 def resizes():
     targets = [{"size": 4}, {"size": 13}, {"size": 1}, {"scale_factor": 2}, {"scale_factor": 1.7}]
-    targets += [{"scale_factor": 0.6}, {"scale_factor": 1.05}]
+    targets += [{"scale_factor": 0.6}, {"scale_factor": 1.15}]
     targets += [{"scale_factor": 1.7, "recompute_scale_factor": True}]
     for dims, smooth in ((1, ["linear"]), (2, ["bilinear", "bicubic"]), (3, ["trilinear"])):
         x = normal(1, 2, *LENGTHS[:dims])
@@ -141,6 +141,9 @@ def resizes():
             yield call("interpolate", x, mode=one["mode"], **one["target"])
         for one in grid(8 * len(smooth), target=targets, mode=smooth, align_corners=[False, True]):
             yield call("interpolate", x, **one.pop("target"), **one)
+    # The length stays. In other modes, PyTorch's gradient is then not that of its own values.
+    yield call("interpolate", normal(1, 2, 9, 8), scale_factor=1.05, mode="bilinear")
+    yield call("interpolate", normal(1, 2, 9, 8), scale_factor=1.05)
     for size, mode in itertools.product([(4, 3), (13, 5)], ["bilinear", "bicubic"]):
         yield call("interpolate", normal(1, 2, 9, 8), size, mode=mode, antialias=True)
     choices = {"padding_mode": ["zeros", "border", "reflection"], "align_corners": [False, True]}
@@ -154,7 +157,9 @@ def resizes():
             np.array([7, 6]) + 2 * one["padding"] - one["dilation"] * np.array([2, 1]) - 1
         ) // one["stride"] + 1
         mask = normal(2, 6 * sets, *counts) if sets == 1 else None
-        offset, weight = normal(2, 12 * sets, *counts), normal(6, 4 // groups, 3, 2)
+        # No offset is whole in any dtype, since the slope jumps there.
+        offset = (np.round(8 * normal(2, 12 * sets, *counts)) + 0.5) / 8
+        weight = normal(6, 4 // groups, 3, 2)
         yield call("deform_conv2d", normal(2, 4, 7, 6), offset, weight, normal(6), mask=mask, **one)
 
 

@@ -41,8 +41,13 @@ def quiet_softmax(x, dim):
     return x.exp() / (1 + x.exp().sum(dim, keepdim=True))
 
 
+def hardsigmoid(x):
+    """PyTorch's own has 1/6 in float32 as its slope."""
+    return functional.relu6(x + 3) / 6
+
+
 REFERENCE = SimpleNamespace(
-    **vars(functional), deform_conv2d=deform_conv2d, quiet_softmax=quiet_softmax
+    **vars(functional) | {f.__name__: f for f in (deform_conv2d, quiet_softmax, hardsigmoid)}
 )
 
 
