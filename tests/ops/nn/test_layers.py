@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean(xp):
+    xp.seed(0)
+    result = np.asarray(xp.nn.dropout(xp.full(40_000, 3.0, dtype="float32"), 0.25))
+    assert set(result) == {0, 4}
+    assert stats.binomtest(int((result == 0).sum()), result.size, 0.25).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("wrap", ["checkpoint", "compile"])
+def test_the_gradient_of_dropout_has_the_mask_of_its_value(xp, wrap):
+    dropout = getattr(xp, wrap)(xp.nn.dropout)
+
+    def loss(x):
+        return xp.sum(result := dropout(x)), result
+
+    step = xp.grad(loss, has_aux=True)
+    (gradient, result), (_, next_result) = (step(xp.ones(200, dtype="float32")) for _ in range(2))
+    np.testing.assert_array_equal(gradient, result)
+    assert not np.array_equal(result, next_result)
+
+
+def test_dropout_in_attention_drops_weights(xp):
+    xp.seed(0)
+    q, v = xp.zeros((1, 1, 64, 4), dtype="float32"), xp.eye(64, dtype="float32")[None, None]
+    weights = np.asarray(xp.nn.scaled_dot_product_attention(q, q, v, dropout_p=0.5))
+    assert set(weights.ravel()) == {0, 2 / 64}
+
+
+def test_inplace_writes_through_a_view(xp):
+    x = xp.asarray([[-1.0, 2.0], [-3.0, 4.0]])
+    row = x[1]
+    assert xp.nn.relu(row, inplace=True) is row
+    assert x.tolist() == [[-1, 2], [0, 4]]
+
+
+def test_running_statistics_come_out_of_a_compiled_step(xp):
+    def loss(weight, x, running):
+        running = [xp.asarray(one, copy=True) for one in running]
+        return xp.sum(xp.nn.batch_norm(x, *running, weight, training=True, momentum=0.5)), running
+
+    x, ones = xp.asarray([[1.0, 2.0], [3.0, 6.0]], dtype="float32"), xp.ones(2, dtype="float32")
+    _, running = xp.compile(xp.grad(loss, has_aux=True))(ones, x, [0 * ones, ones])
+    assert [one.tolist() for one in running] == [[1, 2], [1.5, 4.5]]
