@@ -31,6 +31,7 @@ from .ops.manipulation import Manipulation
 from .ops.nn import NN
 from .ops.quantization import Quantization
 from .ops.random.generator import Random
+from .ops.scans import Scans
 from .ops.searching import Searching
 from .ops.sets import Sets
 from .ops.sorting import Sorting
@@ -67,6 +68,7 @@ class MLXBackend(
     Indexing,
     LinearAlgebra,
     Manipulation,
+    Scans,
     Searching,
     Sets,
     Sorting,

@@ -14,12 +14,18 @@ from ..core.array import Array, Operand
 from ..core.devices import CPU, DeviceLike
 from ..core.dtypes import DType, DTypeLike
 from ..core.family import Family, op
-from ..core.routes import ON_GPU, SLOW_ON_LINUX, composite, host, kinds, native
+from ..core.routes import ON_GPU, SLOW_ON_LINUX, Need, composite, host, kinds, native
 from ..core.routing import Op
+from ..core.scope import DIFFERENTIATED
 from ..core.shapes import Shape, ShapeLike, as_shape, replaced, require_broadcast_to, require_choice
 
 if TYPE_CHECKING:
     from .._backend import MLXBackend
+
+_CONSTANT = Need(
+    "MLX multiplies its gradient by the value", lambda s: not s.tracers & DIFFERENTIATED
+)
+_VARIABLE = Need("it is for gradients", lambda s: bool(s.tracers & DIFFERENTIATED))
 
 
 def _number(value: Any) -> Any:
@@ -31,6 +37,10 @@ def _number(value: Any) -> Any:
 
 def _full_mlx(value: mx.array, *, shape: Shape, stream: mx.Stream) -> mx.array:
     return mx.full(shape, value, value.dtype, stream=stream)
+
+
+def _full_by_broadcast(xp: MLXBackend, value: Array, *, shape: Shape) -> Array:
+    return xp.asarray(xp.broadcast_to(value, shape), copy=True)
 
 
 def _full_numpy(value: Any, *, shape: Shape) -> Any:
@@ -82,7 +92,12 @@ def _linspace_numpy(*, dtype: DType, **span: Any) -> Any:
 
 
 class Creation(Family):
-    _full = Op("full", native(_full_mlx, SLOW_ON_LINUX), host(_full_numpy))
+    _full = Op(
+        "full",
+        native(_full_mlx, _CONSTANT, SLOW_ON_LINUX),
+        host(_full_numpy),
+        composite(_full_by_broadcast, _VARIABLE),
+    )
 
     @op
     def full(

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import mlx.core as mx
 import numpy as np
 
-from ..core import dtypes, views
-from ..core.array import Array, Operand
+from ..core import dtypes
+from ..core.array import Array
 from ..core.dtypes import DType, DTypeLike
 from ..core.family import Family, op
 from ..core.fusion import fused_reduction, is_plain
@@ -19,31 +18,26 @@ from ..core.promotion import floating, summed
 from ..core.routes import (
     REAL,
     Guard,
-    Route,
     composite,
     host,
-    kernel,
     kinds,
     native,
     slow_on_cpu,
 )
 from ..core.routing import Op
-from ..core.shapes import MAX_LENGTH, Axes, along, as_axes, as_axis, replaced
-from ..kernels import scan
+from ..core.shapes import Axes, along, as_axes, replaced
+from .accumulation import (
+    FIRST_ORDER,
+    SHORT_IN_FLOAT64,
+    accumulating_mlx,
+    accumulating_numpy,
+    product_by_doubling,
+)
 
 if TYPE_CHECKING:
     from .._backend import MLXBackend
 
 _SLOW = slow_on_cpu(4096)
-#: The most float64 values that go into one running total.
-_BLOCK = 16
-_SHORT_IN_FLOAT64 = Guard(
-    "NumPy is faster than a sum in blocks",
-    lambda x, **options: x.size <= _BLOCK,
-    applies=lambda situation: situation.dtypes[-1] is dtypes.float64 and not situation.tracers,
-    advisory=True,
-)
-
 _NOT_ONE_PLAIN_TOTAL = Guard(
     "MLX is as fast over all of a stored array",
     lambda x, axis, keepdims, dtype=None: (
@@ -55,60 +49,15 @@ _NOT_ONE_PLAIN_TOTAL = Guard(
 )
 
 
-def _sum_in_blocks(
-    x: mx.array, *, axis: tuple[int, ...], keepdims: bool, stream: mx.Stream
-) -> mx.array:
-    """A tree of short sums, since no wider type can hold a long running total of float64."""
+def _product_of_factors(
+    xp: MLXBackend, x: Array, *, axis: tuple[int, ...], keepdims: bool, dtype: DType
+) -> Array:
+    x = xp._cast(x, dtype)
     for one in axis:
-        while (length := x.shape[one]) > _BLOCK and x.size:
-            widths = [(0, -length % _BLOCK if each == one else 0) for each in range(x.ndim)]
-            padded = mx.pad(x, widths, stream=stream)
-            blocks = mx.reshape(padded, replaced(x.shape, one, -1, _BLOCK), stream=stream)
-            x = mx.sum(blocks, one + 1, stream=stream)
-        x = mx.sum(x, one, keepdims=True, stream=stream)
-    return x if keepdims else mx.squeeze(x, axis, stream=stream)
-
-
-def _accumulating_mlx(function: Callable[..., mx.array]) -> Callable[..., mx.array]:
-    """MLX accumulates in the dtype of its input, and on the CPU in one running total."""
-
-    def run(x: mx.array, *, dtype: DType, stream: mx.Stream, **options: Any) -> mx.array:
-        work = dtypes.accumulator(dtype)._mlx
-        if function is mx.sum and stream.device.type == mx.cpu and dtype.kind == "c":
-            x = x.astype(work, stream=stream)
-            parts = (part(x, stream=stream) for part in (mx.real, mx.imag))
-            real, imag = (run(p, dtype=dtypes.float32, stream=stream, **options) for p in parts)
-            return views.from_parts(real, imag, stream)
-        if function is mx.sum and dtype is dtypes.float64 and x.size > _BLOCK:
-            return _sum_in_blocks(x.astype(work, stream=stream), **options, stream=stream)
-        if function is mx.sum and stream.device.type == mx.cpu and dtype.kind == "f":
-            x, work = x.astype(dtype._mlx, stream=stream), mx.float64
-        if function is mx.sum and x.dtype == mx.bool_ and x.size <= MAX_LENGTH:
-            work = mx.bool_  # MLX counts these in int32, without a wide copy.
-        return function(x.astype(work, stream=stream), **options, stream=stream).astype(
-            dtype._mlx, stream=stream
-        )
-
-    return run
-
-
-def _accumulating_numpy(function: Callable[..., Any]) -> Callable[..., Any]:
-    def run(x: Any, *, dtype: DType, **options: Any) -> Any:
-        total = function(x, dtype=dtypes.accumulator(dtype)._numpy, **options)
-        return total.astype(dtype._numpy, copy=False)
-
-    return run
-
-
-def _product_by_doubling(xp: MLXBackend, x: Array, *, axis: int, dtype: DType) -> Array:
-    """MLX's gradient of a complex running product lacks a conjugation."""
-    result, reach = x._copy(), 1
-    while reach < x.shape[axis]:
-        done, rest, earlier = (
-            result[along(axis, part)] for part in (slice(reach), slice(reach, None), slice(-reach))
-        )
-        result, reach = xp.concat([done, rest * earlier], axis=axis), 2 * reach
-    return result
+        ones = xp.ones(replaced(x.shape, one, 1), dtype=dtype)
+        running = product_by_doubling(xp, xp.concat([ones, x], axis=one), axis=one, dtype=dtype)
+        x = running[along(one, slice(-1, None))]
+    return (x if keepdims else xp.squeeze(x, axis))._copy()
 
 
 def _deviations_in_two_passes(
@@ -125,24 +74,18 @@ def _deviations_numpy(x: Any, *, axis: tuple[int, ...], keepdims: bool) -> Any:
     return np.sum(np.square(deviations, out=deviations), axis, keepdims=keepdims)
 
 
-def _scan(name: str, own: Callable[..., mx.array], numpy: Any, *routes: Route) -> Op:
-    return Op(
-        name,
-        kernel(lambda target, x, axis, dtype: own(target, x, axis), kinds("iufc")),
-        *routes,
-        host(_accumulating_numpy(numpy)),
-    )
-
-
 class Statistical(Family):
     _sum = Op(
         "sum",
         fused_reduction("Sum", _NOT_ONE_PLAIN_TOTAL),
-        native(_accumulating_mlx(mx.sum), _SLOW, _SHORT_IN_FLOAT64),
-        host(_accumulating_numpy(np.sum)),
+        native(accumulating_mlx(mx.sum), _SLOW, SHORT_IN_FLOAT64),
+        host(accumulating_numpy(np.sum)),
     )
     _prod = Op(
-        "prod", native(_accumulating_mlx(mx.prod), _SLOW), host(_accumulating_numpy(np.prod))
+        "prod",
+        native(accumulating_mlx(mx.prod), _SLOW, FIRST_ORDER),
+        host(accumulating_numpy(np.prod)),
+        composite(_product_of_factors, kinds("fc")),
     )
 
     @op
@@ -271,64 +214,6 @@ class Statistical(Family):
         square = self._xp.square
         return square(x.real) + square(x.imag) if x.dtype.kind == "c" else square(x)
 
-    _cumulative_sum = _scan(
-        "cumulative_sum",
-        scan.cumulative_sum,
-        np.cumsum,
-        native(_accumulating_mlx(mx.cumsum), kinds("iufc")),
-    )
-    _cumulative_prod = _scan(
-        "cumulative_prod",
-        scan.cumulative_prod,
-        np.cumprod,
-        native(_accumulating_mlx(mx.cumprod), kinds("iuf")),
-        composite(_product_by_doubling, kinds("c", "it is for complex numbers"), slow_on_cpu()),
-    )
-
-    @op
-    def cumulative_sum(
-        self,
-        x: Array,
-        /,
-        *,
-        axis: int | None = None,
-        dtype: DTypeLike | None = None,
-        include_initial: bool = False,
-    ) -> Array:
-        """The running sum along an axis, after a leading 0 if `include_initial`."""
-        return self._running(self._cumulative_sum, x, axis, dtype, 0 if include_initial else None)
-
-    @op
-    def cumulative_prod(
-        self,
-        x: Array,
-        /,
-        *,
-        axis: int | None = None,
-        dtype: DTypeLike | None = None,
-        include_initial: bool = False,
-    ) -> Array:
-        """The running product along an axis, after a leading 1 if `include_initial`."""
-        return self._running(self._cumulative_prod, x, axis, dtype, 1 if include_initial else None)
-
-    def _running(
-        self,
-        routed: Callable[..., Array],
-        x: Array,
-        axis: int | None,
-        dtype: DTypeLike | None,
-        initial: int | None,
-    ) -> Array:
-        if axis is None and x.ndim > 1:
-            raise ValueError(f"an array of shape {x.shape} needs an axis")
-        x = self._cast(x if x.ndim else x.ravel(), self._dtype(dtype, summed(x.dtype)))
-        axis = as_axis(0 if axis is None else axis, x.ndim)
-        result = routed(x, axis=axis, dtype=x.dtype)
-        if initial is None:
-            return result
-        first = self._xp.full(replaced(x.shape, axis, 1), initial, dtype=x.dtype)
-        return self._xp.concat([first, result], axis=axis)
-
     _all = Op("all", fused_reduction("Min"), native(mx.all, _SLOW), host(np.all))
     _any = Op("any", fused_reduction("Max"), native(mx.any, _SLOW), host(np.any))
 
@@ -343,31 +228,6 @@ class Statistical(Family):
         """Whether some element is true, over these axes or over all."""
         truth = self._cast(x, dtypes.bool)
         return self._any(truth, axis=as_axes(axis, x.ndim), keepdims=bool(keepdims))
-
-    @op
-    def diff(
-        self,
-        x: Array,
-        /,
-        n: int = 1,
-        *,
-        axis: int = -1,
-        prepend: Operand | None = None,
-        append: Operand | None = None,
-    ) -> Array:
-        """The `n`-th differences of neighbours along an axis."""
-        xp = self._xp
-        if operator.index(n) < 0:
-            raise ValueError(f"n must not be negative, got {n}")
-        axis = as_axis(axis, x.ndim)
-        if n and (prepend is not None or append is not None):
-            parts = self._promoted(*[part for part in (prepend, x, append) if part is not None])
-            edge = replaced(x.shape, axis, 1)
-            x = xp.concat([p if p.ndim else xp.broadcast_to(p, edge) for p in parts], axis=axis)
-        difference = xp.not_equal if x.dtype.kind == "b" else xp.subtract
-        for _ in range(min(n, x.shape[axis])):
-            x = difference(x[along(axis, slice(1, None))], x[along(axis, slice(-1))])
-        return x
 
 
 def _count(x: Array, axes: tuple[int, ...]) -> int:

@@ -68,6 +68,8 @@ class Scope:
     trace: Trace | None = None
     #: The bits of all the transforms that are running.
     tracers: int = 0
+    #: How many of them differentiate. Some of MLX's gradient rules are right only for one.
+    order: int = 0
     #: A vmap is among them, for which some of MLX's ops have no rule.
     is_batched: bool = False
     observers: tuple[Observer, ...] = ()

@@ -9,7 +9,7 @@ import mlx.core as mx
 from ..core import trees
 from ..core.array import Array, from_mlx
 from ..core.checks import Check
-from ..core.scope import Trace, changed_scope, current_scope
+from ..core.scope import DIFFERENTIATED, Trace, changed_scope, current_scope
 from ..core.storage import Storage
 from ..core.transfer import dense
 
@@ -38,7 +38,8 @@ class TracedFunction:
         """The arrays of the result, and after them the evidence of each deferred check."""
         outer = current_scope()
         trace = Trace(self._transform)
-        with changed_scope(trace=trace, tracers=outer.tracers | self._bit):
+        order = outer.order + (self._bit == DIFFERENTIATED)
+        with changed_scope(trace=trace, tracers=outer.tracers | self._bit, order=order):
             arrays = list(map(from_mlx, self._input_backends, inputs))
             for x in arrays:
                 x._storage.tracers = outer.tracers | self._bit

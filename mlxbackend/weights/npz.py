@@ -1,5 +1,6 @@
 """NumPy's format: a zip archive with one .npy file for each array."""
 
+import os
 import tokenize
 import zipfile
 import zlib
@@ -23,6 +24,8 @@ DAMAGE = (
     TypeError,
     ValueError,
 )
+#: Where a zip archive's closing record holds its number of members.
+_COUNT_FROM_END = 12
 
 
 def write(file: BinaryIO, arrays: Mapping[str, Array]) -> None:
@@ -37,9 +40,18 @@ def write(file: BinaryIO, arrays: Mapping[str, Array]) -> None:
 
 def read(file: BinaryIO) -> Iterator[Entry]:
     with zipfile.ZipFile(file) as archive:
+        _require_every_member(file, archive)
         for name in archive.namelist():
             with archive.open(name) as member:
                 values = npy.read_array(member, allow_pickle=False)
                 if member.read(1):  # Only a read to the end tests the checksum.
                     raise ValueError(f"{name} holds more than its header says")
             yield from_stored(name.removesuffix(".npy"), values)
+
+
+def _require_every_member(file: BinaryIO, archive: zipfile.ZipFile) -> None:
+    """A damaged length in the directory hides the members after it, and zipfile does not notice."""
+    file.seek(-_COUNT_FROM_END - len(archive.comment), os.SEEK_END)
+    stated, listed = int.from_bytes(file.read(2), "little"), len(archive.filelist)
+    if stated != min(listed, 0xFFFF):
+        raise ValueError(f"it should hold {stated} arrays, and its directory lists {listed}")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from every_route import results_by_route
 
-from mlxbackend import TraceError, compile, grad, vmap
+from mlxbackend import TraceError, compile, grad, jvp, vmap
 
 ANALYTIC = [
     "sqrt",
@@ -203,6 +203,18 @@ def test_gradients_match_finite_differences(xp, name):
         for label, result in results_by_route(lambda x=x: gradient(x)):
             assert result.dtype == dtype
             np.testing.assert_allclose(result, expected, tolerance, tolerance, err_msg=label)
+        _, slope = jvp(lambda x: loss(xp, function(xp, x)), [x], [x * x])
+        np.testing.assert_allclose(slope, np.sum(expected * X * X), tolerance, 10 * tolerance)
+
+
+@pytest.mark.parametrize("name", FIXED_SHAPE | DATA_DEPENDENT)
+def test_second_derivatives_match_finite_differences(xp, name):
+    function, direction = (FIXED_SHAPE | DATA_DEPENDENT)[name], np.sin(X * 9)
+    ahead, behind = (finite_differences(function, X + h * direction) for h in (1e-4, -1e-4))
+    gradient = grad(lambda x: loss(xp, function(xp, x)))
+    along = xp.asarray(direction, dtype=xp.float32)
+    result = grad(lambda x: xp.sum(gradient(x) * along))(xp.asarray(X, dtype=xp.float32))
+    np.testing.assert_allclose(result, (ahead - behind) / 2e-4, rtol=1e-3, atol=1e-3)
 
 
 @pytest.mark.parametrize("name", FIXED_SHAPE)

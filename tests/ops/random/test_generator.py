@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import mlxbackend
-from mlxbackend import ArraySpec, MLXBackend, TraceError
+from mlxbackend import MLXBackend, TraceError
 
 
 def words(rng):
@@ -38,7 +38,9 @@ def test_every_device_draws_the_same(xp):
     np.testing.assert_allclose(ours, theirs, atol=1e-5)
 
 
-@pytest.mark.parametrize("clone", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+@pytest.mark.parametrize(
+    "clone", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
+)
 def test_a_copy_goes_on_from_the_same_state(xp, clone):
     rng = xp.random.default_rng(7)
     words(rng)
@@ -123,11 +125,11 @@ def test_jvp_sees_one_draw(xp):
 
 
 def test_a_stored_executable_draws_afresh(xp, tmp_path):
-    spec = ArraySpec((2,), xp.int64)
+    spec = xp.arange(2)
     xp.compile_ahead(lambda x: x + xp.random.integers(2**40, size=2), spec).save(tmp_path / "f")
     loaded = xp.load_executable(tmp_path / "f")
     assert loaded(xp.arange(2)).tolist() != loaded(xp.arange(2)).tolist()
 
     rng = xp.random.default_rng(7)
-    with pytest.raises(ValueError, match=r"random\.integers"):
+    with pytest.raises(TraceError, match="a generator of your own"):
         xp.compile_ahead(lambda x: x + rng.integers(9, size=2), spec).save(tmp_path / "g")
