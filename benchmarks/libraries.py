@@ -83,6 +83,7 @@ class Torch(Library):
         self.xp, self._cuda = import_module("array_api_compat.torch"), import_module("torch").cuda
         self._device = "cuda" if device == "gpu" else "cpu"
         import_module("torch").set_float32_matmul_precision("highest")
+        import_module("torch").backends.cudnn.allow_tf32 = False
 
     def asarray(self, values: np.ndarray) -> Any:
         return self.xp.asarray(values, device=self._device, copy=True)

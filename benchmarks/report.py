@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from statistics import median
+from statistics import geometric_mean, median
 from typing import Any
 
 from runs import OURS, SAVED, Run
@@ -40,6 +40,23 @@ def peak_ratio(run: Run, name: str, peer: str) -> str:
     """Empty where both need next to nothing."""
     ours, theirs = (run.fact("peak_bytes", name, library) or 0 for library in (OURS, peer))
     return ratio(ours, max(theirs, 1)) if max(ours, theirs) > 1 << 20 else ""
+
+
+def network_sections(run: Run) -> list[str]:
+    def row(name: str) -> list[str]:
+        ours, torch = run.seconds(name), run.seconds(name, "torch")
+        return [name, ms(ours), ms(torch), ratio(ours, torch)]
+
+    if not (main := run.ratios("network")):
+        return ["### Neural networks", "This run did not measure them beside PyTorch."]
+    return [
+        "### Neural networks",
+        f"Over the first {len(main)} rows, the geometric mean of our time divided by eager"
+        f" PyTorch's is {geometric_mean(main.values()):.2f}.",
+        table(
+            ["", "Ours, ms", "PyTorch", "Ours / PyTorch"], map(row, [*main, *run.names("layer")])
+        ),
+    ]
 
 
 def gpu_sections(run: Run) -> list[str]:
@@ -97,6 +114,7 @@ def gpu_sections(run: Run) -> list[str]:
             ["", "Ours", "Default precision", "NumPy", "PyTorch", "NumPy / ours", "Ours / PyTorch"],
             map(job_row, run.names("job")),
         ),
+        *network_sections(run),
         "### Where fusion starts to pay",
         table(
             ["Elements of a chain of six ops", "Fused", "Apart"], map(sweep_row, run.names("sweep"))

@@ -38,8 +38,8 @@ class Run:
         return self.fact("seconds", name, library, size, calls)
 
     def peer_seconds(self, name: str, size: str = "full", calls: int = 0) -> float | None:
-        """The faster of PyTorch and CuPy on a GPU. Else NumPy, or else plain MLX."""
-        choices = [["torch", "cupy"]] * self.on_gpu + [["numpy"], ["mlx"]]
+        """The faster of PyTorch and CuPy on a GPU. Else NumPy, plain MLX or PyTorch."""
+        choices = [["torch", "cupy"]] * self.on_gpu + [["numpy"], ["mlx"], ["torch"]]
         for peers in choices:
             if times := list(filter(None, (self.seconds(name, one, size, calls) for one in peers))):
                 return float(min(times))

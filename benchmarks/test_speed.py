@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 from jobs import JOBS
 from libraries import OURS, OURS_DOUBLE, OURS_UNFUSED
+from networks import NETWORKS
 from single_ops import CHAINS, OPS
 from workload import normal, require_close
 
-WORKLOADS = {one.name: one for one in (*OPS, *CHAINS, *JOBS)}
+WORKLOADS = {one.name: one for one in (*OPS, *CHAINS, *JOBS, *NETWORKS)}
 #: A tenth of the CPU's full size is still a million elements.
 FULL_SIZES = {"gpu": 2**26, "cpu": 10 * 2**20}
 
@@ -52,7 +53,8 @@ def pytest_generate_tests(metafunc):
 @lru_cache(maxsize=1)
 def problem(workload, n):
     inputs = workload.inputs(n)
-    return inputs, np.asarray(workload.run(np, *inputs))
+    xp = workload.reference
+    return inputs, np.asarray(workload.run(xp, *map(xp.asarray, inputs)))
 
 
 @lru_cache(maxsize=1)

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Workload:
     name: str
-    #: "op", "chain" or "job".
+    #: "op", "chain", "job", "network" or "layer".
     kind: str
     #: `run(xp, *arrays)`, the one source for all libraries.
     run: Callable[..., Any]
@@ -25,6 +25,8 @@ class Workload:
     without: tuple[str, ...] = ()
     #: It reads each input once and writes the result once, so its bandwidth means something.
     streams: bool = False
+    #: The namespace whose result is the right one.
+    reference: Any = np
 
 
 @lru_cache(maxsize=8)
