@@ -5,7 +5,7 @@ VENV ?= .venv
 NEW ?= benchmarks/latest.json
 RUN := $(abspath $(VENV))/bin/python
 
-.PHONY: demo test lint prove bench bench-compare bench-report conformance test-sklearn test-scipy test-extra wheel-demo clean
+.PHONY: demo test test-torch lint prove bench bench-compare bench-report conformance test-sklearn test-scipy test-extra wheel-demo clean
 
 demo: $(VENV)/has-demo
 	$(RUN) docs/examples/digits_pipeline.py
@@ -13,6 +13,9 @@ demo: $(VENV)/has-demo
 test: $(VENV)/has-test
 	.ci/install-mpi
 	$(RUN) -m pytest -q -n auto --maxprocesses 8 --dist worksteal $(ARGS)
+
+test-torch: $(VENV)/has-torch
+	$(RUN) -m pytest -q -n auto --maxprocesses 8 --dist worksteal tests/against_torch $(ARGS)
 
 lint: $(VENV)/has-lint
 	$(RUN) -m ruff check

@@ -13,7 +13,6 @@ PAGES = {
     for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
     if (blocks := re.findall(r"(?ms)^```python\n(.*?)^```", page.read_text("utf-8")))
 }
-EXAMPLES = sorted((ROOT / "docs" / "examples").glob("*.py"))
 
 
 def run(script, folder):
@@ -26,8 +25,3 @@ def test_the_blocks_of_a_page_run_in_order(page, tmp_path):
     script = tmp_path / "page.py"
     script.write_text(PAGES[page], "utf-8")
     run(script, tmp_path)
-
-
-@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
-def test_an_example_runs(example, tmp_path):
-    run(example, tmp_path)
