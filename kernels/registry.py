@@ -77,6 +77,7 @@ class Registry:
             self._build_seconds += seconds
 
     def statistics(self) -> Statistics:
+        """The hits, misses, evictions, size and build time of the cache of kernels."""
         with self._lock:
             return Statistics(
                 hits=self._hits,

@@ -35,7 +35,7 @@ from .core.dtypes import (
 )
 from .core.errors import FallbackError, FallbackWarning, FeedClosed, StreamError, TraceError
 from .core.fusion import set_fusion
-from .core.observers import Decision, Profile, profile
+from .core.observers import Decision, Profile, ProfileRow, profile
 from .core.randomness import seed
 from .core.scope import forbid_fallback
 from .ops.quantization import Quantized
@@ -51,7 +51,7 @@ from .transforms.custom_gradients import checkpoint, custom_vjp
 from .transforms.vectorization import vmap
 
 with _suppress(ImportError):  # einops is optional.
-    from . import _einops
+    from . import _einops  # noqa: F401
 
 _sys.modules[__name__].__class__ = _Namespace
 
@@ -61,6 +61,9 @@ __array_namespace_info__ = _of(MLXBackend.__array_namespace_info__)
 
 newaxis = None
 
+# `make api` writes all that follows.
+
+# Routes
 explain = _of(MLXBackend.explain)
 
 # Conversion
@@ -161,7 +164,7 @@ tan = _of(MLXBackend.tan)
 tanh = _of(MLXBackend.tanh)
 trunc = _of(MLXBackend.trunc)
 
-# Indexing
+# Taking
 take = _of(MLXBackend.take)
 take_along_axis = _of(MLXBackend.take_along_axis)
 
@@ -189,6 +192,11 @@ stack = _of(MLXBackend.stack)
 tile = _of(MLXBackend.tile)
 unstack = _of(MLXBackend.unstack)
 
+# Scans
+cumulative_prod = _of(MLXBackend.cumulative_prod)
+cumulative_sum = _of(MLXBackend.cumulative_sum)
+diff = _of(MLXBackend.diff)
+
 # Searching
 argmax = _of(MLXBackend.argmax)
 argmin = _of(MLXBackend.argmin)
@@ -211,9 +219,6 @@ sort = _of(MLXBackend.sort)
 # Statistical
 all = _of(MLXBackend.all)
 any = _of(MLXBackend.any)
-cumulative_prod = _of(MLXBackend.cumulative_prod)
-cumulative_sum = _of(MLXBackend.cumulative_sum)
-diff = _of(MLXBackend.diff)
 max = _of(MLXBackend.max)
 mean = _of(MLXBackend.mean)
 min = _of(MLXBackend.min)
@@ -222,39 +227,55 @@ std = _of(MLXBackend.std)
 sum = _of(MLXBackend.sum)
 var = _of(MLXBackend.var)
 
-# NumPy's extras
+# Closeness
 allclose = _of(MLXBackend.allclose)
 array_equal = _of(MLXBackend.array_equal)
-bincount = _of(MLXBackend.bincount)
-convolve = _of(MLXBackend.convolve)
-einsum = _of(MLXBackend.einsum)
-histogram = _of(MLXBackend.histogram)
 isclose = _of(MLXBackend.isclose)
-median = _of(MLXBackend.median)
-nan_to_num = _of(MLXBackend.nan_to_num)
+
+# Convolution
+convolve = _of(MLXBackend.convolve)
+
+# Counting
+bincount = _of(MLXBackend.bincount)
+histogram = _of(MLXBackend.histogram)
+
+# Einsum
+einsum = _of(MLXBackend.einsum)
+
+# Nan aware
 nanargmax = _of(MLXBackend.nanargmax)
 nanargmin = _of(MLXBackend.nanargmin)
 nancumsum = _of(MLXBackend.nancumsum)
 nanmax = _of(MLXBackend.nanmax)
 nanmean = _of(MLXBackend.nanmean)
-nanmedian = _of(MLXBackend.nanmedian)
 nanmin = _of(MLXBackend.nanmin)
-nanpercentile = _of(MLXBackend.nanpercentile)
 nanprod = _of(MLXBackend.nanprod)
-nanquantile = _of(MLXBackend.nanquantile)
 nanstd = _of(MLXBackend.nanstd)
 nansum = _of(MLXBackend.nansum)
 nanvar = _of(MLXBackend.nanvar)
+
+# Padding
 pad = _of(MLXBackend.pad)
+
+# Quantiles
+median = _of(MLXBackend.median)
+nanmedian = _of(MLXBackend.nanmedian)
+nanpercentile = _of(MLXBackend.nanpercentile)
+nanquantile = _of(MLXBackend.nanquantile)
 percentile = _of(MLXBackend.percentile)
-put_along_axis = _of(MLXBackend.put_along_axis)
 quantile = _of(MLXBackend.quantile)
 
-# Quantization and weights
+# Writing
+nan_to_num = _of(MLXBackend.nan_to_num)
+put_along_axis = _of(MLXBackend.put_along_axis)
+
+# Quantization
 dequantize = _of(MLXBackend.dequantize)
-load_weights = _of(MLXBackend.load_weights)
 quantize = _of(MLXBackend.quantize)
 quantized_matmul = _of(MLXBackend.quantized_matmul)
+
+# Weights
+load_weights = _of(MLXBackend.load_weights)
 save_weights = _of(MLXBackend.save_weights)
 
 # Queries
@@ -275,13 +296,17 @@ set_cache_limit = _of(MLXBackend.set_cache_limit)
 set_memory_limit = _of(MLXBackend.set_memory_limit)
 shares_memory = _of(MLXBackend.shares_memory)
 
-# Streams and executables
-compile_ahead = _of(MLXBackend.compile_ahead)
-infeed = _of(MLXBackend.infeed)
-load_executable = _of(MLXBackend.load_executable)
-outfeed = _of(MLXBackend.outfeed)
+# Streams
 stream = _of(MLXBackend.stream)
 synchronize = _of(MLXBackend.synchronize)
+
+# Feeds
+infeed = _of(MLXBackend.infeed)
+outfeed = _of(MLXBackend.outfeed)
+
+# Executables
+compile_ahead = _of(MLXBackend.compile_ahead)
+load_executable = _of(MLXBackend.load_executable)
 
 # Collectives
 all_gather = _of(MLXBackend.all_gather)
@@ -297,3 +322,42 @@ recv = _of(MLXBackend.recv)
 recv_like = _of(MLXBackend.recv_like)
 send = _of(MLXBackend.send)
 sum_scatter = _of(MLXBackend.sum_scatter)
+
+__all__ = [
+    "Array", "ArraySpec", "DType", "DTypeSupport", "Decision", "Device", "DeviceInfo", "Event",
+    "Executable", "FallbackError", "FallbackWarning", "FeedClosed", "Infeed", "MLXBackend",
+    "MemoryInfo", "MemoryUse", "Outfeed", "Profile", "ProfileRow", "Quantized", "Stream",
+    "StreamError", "Timer", "Topology", "TraceError", "__array_api_version__",
+    "__array_namespace_info__", "abs", "acos", "acosh", "add", "all", "all_gather", "all_max",
+    "all_mean", "all_min", "all_reduce_tree", "all_sum", "all_to_all", "allclose", "any", "arange",
+    "argmax", "argmin", "argsort", "array_equal", "asarray", "asin", "asinh", "astype", "atan",
+    "atan2", "atanh", "barrier", "bfloat16", "bincount", "bitwise_and", "bitwise_invert",
+    "bitwise_left_shift", "bitwise_or", "bitwise_right_shift", "bitwise_xor", "bool", "broadcast",
+    "broadcast_arrays", "broadcast_shapes", "broadcast_to", "can_cast", "ceil", "checkpoint",
+    "clear_compile_cache", "clip", "compile", "compile_ahead", "complex64", "complex128", "concat",
+    "conj", "convolve", "copysign", "cos", "cosh", "count_nonzero", "cumulative_prod",
+    "cumulative_sum", "custom", "custom_vjp", "dequantize", "device_count", "device_info", "diff",
+    "distributed", "divide", "dot", "dtype_support", "e", "einsum", "empty", "empty_cache",
+    "empty_like", "equal", "eval", "exp", "expand_dims", "explain", "expm1", "eye", "fft", "finfo",
+    "flip", "float16", "float32", "float64", "floor", "floor_divide", "forbid_fallback",
+    "from_dlpack", "full", "full_like", "get_backend", "grad", "greater", "greater_equal",
+    "histogram", "hypot", "iinfo", "imag", "inf", "infeed", "int8", "int16", "int32", "int64",
+    "is_ready", "isclose", "isdtype", "isfinite", "isin", "isinf", "isnan", "jvp", "less",
+    "less_equal", "linalg", "linspace", "load_executable", "load_weights", "log", "log1p", "log2",
+    "log10", "logaddexp", "logical_and", "logical_not", "logical_or", "logical_xor", "matmul",
+    "matrix_transpose", "max", "maximum", "mean", "measure_memory", "median", "memory_info",
+    "meshgrid", "min", "minimum", "moveaxis", "multiply", "nan", "nan_to_num", "nanargmax",
+    "nanargmin", "nancumsum", "nanmax", "nanmean", "nanmedian", "nanmin", "nanpercentile",
+    "nanprod", "nanquantile", "nanstd", "nansum", "nanvar", "negative", "newaxis", "nextafter",
+    "nn", "nonzero", "not_equal", "ones", "ones_like", "outfeed", "pad", "percentile",
+    "permute_dims", "pi", "plugins", "positive", "pow", "prod", "profile", "put_along_axis",
+    "quantile", "quantize", "quantized_matmul", "random", "real", "reciprocal", "recv", "recv_like",
+    "remainder", "repeat", "reset_device", "reset_peak_memory", "reshape", "result_type", "roll",
+    "round", "save_weights", "searchsorted", "seed", "send", "set_backend", "set_cache_limit",
+    "set_fusion", "set_memory_limit", "shares_memory", "sign", "signbit", "sin", "sinh", "sort",
+    "special", "sqrt", "square", "squeeze", "stack", "std", "stop_gradient", "stream", "subtract",
+    "sum", "sum_scatter", "synchronize", "take", "take_along_axis", "tan", "tanh", "tensordot",
+    "tile", "to_mlx", "topology", "tril", "triu", "trunc", "uint8", "uint16", "uint32", "uint64",
+    "unique_all", "unique_counts", "unique_inverse", "unique_values", "unstack", "value_and_grad",
+    "var", "vecdot", "versions", "vjp", "vmap", "where", "zeros", "zeros_like",
+]  # fmt: skip

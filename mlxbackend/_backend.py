@@ -22,10 +22,10 @@ from .ops.creation import Creation
 from .ops.data_types import DataTypes
 from .ops.elementwise import Elementwise
 from .ops.extras import Extras
-from .ops.extras.linalg import Linalg
 from .ops.fft import FFT
 from .ops.indexing import Indexing
 from .ops.inspection import NamespaceInfo
+from .ops.linalg import Linalg
 from .ops.linear_algebra import LinearAlgebra
 from .ops.manipulation import Manipulation
 from .ops.nn import NN
@@ -106,29 +106,36 @@ class MLXBackend(
 
     @property
     def device(self) -> Device:
+        """The device that this backend computes on."""
         return self._device
 
     @cached_property
     def linalg(self) -> Linalg:
+        """The functions of `mlxbackend.linalg`, on this device."""
         return Linalg(self)
 
     @cached_property
     def fft(self) -> FFT:
+        """The functions of `mlxbackend.fft`, on this device."""
         return FFT(self)
 
     @cached_property
     def special(self) -> Special:
+        """The functions of `mlxbackend.special`, on this device."""
         return Special(self)
 
     @cached_property
     def nn(self) -> NN:
+        """The functions of `mlxbackend.nn`, on this device."""
         return NN(self)
 
     @cached_property
     def random(self) -> Random:
+        """The functions of `mlxbackend.random`, on this device."""
         return Random(self)
 
     def __array_namespace_info__(self) -> NamespaceInfo:
+        """The standard's queries for capabilities, devices and dtypes."""
         return NamespaceInfo(self._device)
 
     def explain(self, op: str, /, *args: Any, **kwargs: Any) -> Decision:

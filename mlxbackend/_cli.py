@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from . import __version__, _route_table, plugins
+from . import _route_table, plugins
 from ._backend import MLXBackend, default_backend
+from ._version import VERSION
 from .core import dtypes
 from .core.devices import Device, as_device, gpu_count, present_devices
 from .core.memory import format_bytes
@@ -35,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="mlxbackend", description="The Array API on MLX.")
-    parser.add_argument("--version", action="version", version=__version__)
+    parser.add_argument("--version", action="version", version=VERSION)
     commands = parser.add_subparsers(required=True, metavar="command")
 
     info = commands.add_parser("info", help="show the devices and their memory")

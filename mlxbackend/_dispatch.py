@@ -53,8 +53,14 @@ def dispatching(method: Callable[Concatenate[Any, P], R]) -> Callable[P, R]:
 class Namespace(ModuleType):
     """A module that pickles by name, since fitted estimators may hold their namespace."""
 
+    __all__: list[str]
+
     def __reduce__(self) -> tuple[Any, ...]:
         return __import__, (self.__name__,)
+
+    def __dir__(self) -> list[str]:
+        """Leaves out the private packages, such as `core`, which importing makes attributes."""
+        return [*self.__all__, *(name for name in vars(self) if name.startswith("__"))]
 
 
 def _may_hold_arrays(items: Any) -> bool:

@@ -3,6 +3,9 @@
 from ._dispatch import dispatching as _of
 from .ops.fft import FFT as _FFT
 
+# `make api` writes all that follows.
+
+# FFT
 fft = _of(_FFT.fft)
 fftfreq = _of(_FFT.fftfreq)
 fftn = _of(_FFT.fftn)
@@ -17,3 +20,8 @@ irfftn = _of(_FFT.irfftn)
 rfft = _of(_FFT.rfft)
 rfftfreq = _of(_FFT.rfftfreq)
 rfftn = _of(_FFT.rfftn)
+
+__all__ = [
+    "fft", "fftfreq", "fftn", "fftshift", "hfft", "ifft", "ifftn", "ifftshift", "ihfft", "irfft",
+    "irfftn", "rfft", "rfftfreq", "rfftn",
+]  # fmt: skip

@@ -1,34 +1,50 @@
 """The `linalg` extension. Each function runs on the backend of its arguments."""
 
 from ._dispatch import dispatching as _of
-from .ops.extras.linalg import Linalg as _Linalg
+from .ops.linalg import Linalg as _Linalg
 
 LinAlgError = _Linalg.LinAlgError
 
-cholesky = _of(_Linalg.cholesky)
+# `make api` writes all that follows.
+
+# Products
 cross = _of(_Linalg.cross)
-det = _of(_Linalg.det)
 diagonal = _of(_Linalg.diagonal)
+matmul = _of(_Linalg.matmul)
+matrix_power = _of(_Linalg.matrix_power)
+matrix_transpose = _of(_Linalg.matrix_transpose)
+outer = _of(_Linalg.outer)
+tensordot = _of(_Linalg.tensordot)
+trace = _of(_Linalg.trace)
+vecdot = _of(_Linalg.vecdot)
+
+# Extras
+lstsq = _of(_Linalg.lstsq)
+norm = _of(_Linalg.norm)
+
+# Norms
+matrix_norm = _of(_Linalg.matrix_norm)
+vector_norm = _of(_Linalg.vector_norm)
+
+# Decompositions
+cholesky = _of(_Linalg.cholesky)
+det = _of(_Linalg.det)
 eig = _of(_Linalg.eig)
 eigh = _of(_Linalg.eigh)
 eigvals = _of(_Linalg.eigvals)
 eigvalsh = _of(_Linalg.eigvalsh)
 inv = _of(_Linalg.inv)
-lstsq = _of(_Linalg.lstsq)
-matmul = _of(_Linalg.matmul)
-matrix_norm = _of(_Linalg.matrix_norm)
-matrix_power = _of(_Linalg.matrix_power)
 matrix_rank = _of(_Linalg.matrix_rank)
-matrix_transpose = _of(_Linalg.matrix_transpose)
-norm = _of(_Linalg.norm)
-outer = _of(_Linalg.outer)
 pinv = _of(_Linalg.pinv)
 qr = _of(_Linalg.qr)
 slogdet = _of(_Linalg.slogdet)
 solve = _of(_Linalg.solve)
 svd = _of(_Linalg.svd)
 svdvals = _of(_Linalg.svdvals)
-tensordot = _of(_Linalg.tensordot)
-trace = _of(_Linalg.trace)
-vecdot = _of(_Linalg.vecdot)
-vector_norm = _of(_Linalg.vector_norm)
+
+__all__ = [
+    "LinAlgError", "cholesky", "cross", "det", "diagonal", "eig", "eigh", "eigvals", "eigvalsh",
+    "inv", "lstsq", "matmul", "matrix_norm", "matrix_power", "matrix_rank", "matrix_transpose",
+    "norm", "outer", "pinv", "qr", "slogdet", "solve", "svd", "svdvals", "tensordot", "trace",
+    "vecdot", "vector_norm",
+]  # fmt: skip

@@ -3,56 +3,25 @@
 from ._dispatch import dispatching as _of
 from .ops.nn import NN as _NN
 
-adaptive_avg_pool1d = _of(_NN.adaptive_avg_pool1d)
-adaptive_avg_pool2d = _of(_NN.adaptive_avg_pool2d)
-adaptive_avg_pool3d = _of(_NN.adaptive_avg_pool3d)
-adaptive_max_pool1d = _of(_NN.adaptive_max_pool1d)
-adaptive_max_pool2d = _of(_NN.adaptive_max_pool2d)
-adaptive_max_pool3d = _of(_NN.adaptive_max_pool3d)
-avg_pool1d = _of(_NN.avg_pool1d)
-avg_pool2d = _of(_NN.avg_pool2d)
-avg_pool3d = _of(_NN.avg_pool3d)
-batch_norm = _of(_NN.batch_norm)
+# `make api` writes all that follows.
+
+# Activations
 celu = _of(_NN.celu)
-conv1d = _of(_NN.conv1d)
-conv2d = _of(_NN.conv2d)
-conv3d = _of(_NN.conv3d)
-conv_transpose1d = _of(_NN.conv_transpose1d)
-conv_transpose2d = _of(_NN.conv_transpose2d)
-conv_transpose3d = _of(_NN.conv_transpose3d)
-cross_entropy = _of(_NN.cross_entropy)
-ctc_loss = _of(_NN.ctc_loss)
-deform_conv2d = _of(_NN.deform_conv2d)
-dropout = _of(_NN.dropout)
 elu = _of(_NN.elu)
-embedding = _of(_NN.embedding)
-fold = _of(_NN.fold)
 gelu = _of(_NN.gelu)
 glu = _of(_NN.glu)
-grid_sample = _of(_NN.grid_sample)
-group_norm = _of(_NN.group_norm)
 hardshrink = _of(_NN.hardshrink)
 hardsigmoid = _of(_NN.hardsigmoid)
 hardswish = _of(_NN.hardswish)
 hardtanh = _of(_NN.hardtanh)
-interpolate = _of(_NN.interpolate)
-layer_norm = _of(_NN.layer_norm)
 leaky_relu = _of(_NN.leaky_relu)
-linear = _of(_NN.linear)
 log_softmax = _of(_NN.log_softmax)
 logsigmoid = _of(_NN.logsigmoid)
-max_pool1d = _of(_NN.max_pool1d)
-max_pool2d = _of(_NN.max_pool2d)
-max_pool3d = _of(_NN.max_pool3d)
 mish = _of(_NN.mish)
-mse_loss = _of(_NN.mse_loss)
-nll_loss = _of(_NN.nll_loss)
 prelu = _of(_NN.prelu)
 quiet_softmax = _of(_NN.quiet_softmax)
 relu = _of(_NN.relu)
 relu6 = _of(_NN.relu6)
-rms_norm = _of(_NN.rms_norm)
-scaled_dot_product_attention = _of(_NN.scaled_dot_product_attention)
 selu = _of(_NN.selu)
 sigmoid = _of(_NN.sigmoid)
 silu = _of(_NN.silu)
@@ -64,4 +33,69 @@ softsign = _of(_NN.softsign)
 tanh = _of(_NN.tanh)
 tanhshrink = _of(_NN.tanhshrink)
 threshold = _of(_NN.threshold)
+
+# Attention
+scaled_dot_product_attention = _of(_NN.scaled_dot_product_attention)
+
+# Convolution
+conv1d = _of(_NN.conv1d)
+conv2d = _of(_NN.conv2d)
+conv3d = _of(_NN.conv3d)
+conv_transpose1d = _of(_NN.conv_transpose1d)
+conv_transpose2d = _of(_NN.conv_transpose2d)
+conv_transpose3d = _of(_NN.conv_transpose3d)
+fold = _of(_NN.fold)
 unfold = _of(_NN.unfold)
+
+# CTC
+ctc_loss = _of(_NN.ctc_loss)
+
+# Interpolation
+interpolate = _of(_NN.interpolate)
+
+# Layers
+dropout = _of(_NN.dropout)
+embedding = _of(_NN.embedding)
+linear = _of(_NN.linear)
+
+# Losses
+cross_entropy = _of(_NN.cross_entropy)
+mse_loss = _of(_NN.mse_loss)
+nll_loss = _of(_NN.nll_loss)
+
+# Normalization
+batch_norm = _of(_NN.batch_norm)
+group_norm = _of(_NN.group_norm)
+layer_norm = _of(_NN.layer_norm)
+rms_norm = _of(_NN.rms_norm)
+
+# Pooling
+adaptive_avg_pool1d = _of(_NN.adaptive_avg_pool1d)
+adaptive_avg_pool2d = _of(_NN.adaptive_avg_pool2d)
+adaptive_avg_pool3d = _of(_NN.adaptive_avg_pool3d)
+adaptive_max_pool1d = _of(_NN.adaptive_max_pool1d)
+adaptive_max_pool2d = _of(_NN.adaptive_max_pool2d)
+adaptive_max_pool3d = _of(_NN.adaptive_max_pool3d)
+avg_pool1d = _of(_NN.avg_pool1d)
+avg_pool2d = _of(_NN.avg_pool2d)
+avg_pool3d = _of(_NN.avg_pool3d)
+max_pool1d = _of(_NN.max_pool1d)
+max_pool2d = _of(_NN.max_pool2d)
+max_pool3d = _of(_NN.max_pool3d)
+
+# Sampling
+deform_conv2d = _of(_NN.deform_conv2d)
+grid_sample = _of(_NN.grid_sample)
+
+__all__ = [
+    "adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_avg_pool3d", "adaptive_max_pool1d",
+    "adaptive_max_pool2d", "adaptive_max_pool3d", "avg_pool1d", "avg_pool2d", "avg_pool3d",
+    "batch_norm", "celu", "conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d",
+    "conv_transpose3d", "cross_entropy", "ctc_loss", "deform_conv2d", "dropout", "elu", "embedding",
+    "fold", "gelu", "glu", "grid_sample", "group_norm", "hardshrink", "hardsigmoid", "hardswish",
+    "hardtanh", "interpolate", "layer_norm", "leaky_relu", "linear", "log_softmax", "logsigmoid",
+    "max_pool1d", "max_pool2d", "max_pool3d", "mish", "mse_loss", "nll_loss", "prelu",
+    "quiet_softmax", "relu", "relu6", "rms_norm", "scaled_dot_product_attention", "selu", "sigmoid",
+    "silu", "softmax", "softmin", "softplus", "softshrink", "softsign", "tanh", "tanhshrink",
+    "threshold", "unfold",
+]  # fmt: skip

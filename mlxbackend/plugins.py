@@ -127,6 +127,7 @@ def initialize(name: str, /, **options: Any) -> MLXBackend:
 
 
 def is_initialized(name: str, /) -> bool:
+    """Whether the plugin of this name has made its backend."""
     with _lock:
         return _entry(name).backend is not None
 

@@ -3,6 +3,9 @@
 from ._dispatch import dispatching as _of
 from .ops.special import Special as _Special
 
+# `make api` writes all that follows.
+
+# Special
 digamma = _of(_Special.digamma)
 entr = _of(_Special.entr)
 erf = _of(_Special.erf)
@@ -23,3 +26,9 @@ rel_entr = _of(_Special.rel_entr)
 softmax = _of(_Special.softmax)
 xlog1py = _of(_Special.xlog1py)
 xlogy = _of(_Special.xlogy)
+
+__all__ = [
+    "digamma", "entr", "erf", "erfc", "erfinv", "expit", "gamma", "gammaln", "log_expit",
+    "log_ndtr", "log_softmax", "logit", "logsumexp", "ndtr", "ndtri", "psi", "rel_entr", "softmax",
+    "xlog1py", "xlogy",
+]  # fmt: skip

@@ -98,7 +98,14 @@ class Statistical(Family):
         dtype: DTypeLike | None = None,
         keepdims: bool = False,
     ) -> Array:
-        """The sum over these axes, or over all. Small integers are summed in 64 bits."""
+        """The sum over `axis`, which is one axis, a tuple of them, or None for all.
+
+        `dtype` is that of the result. By default floats keep theirs, and booleans and small
+        integers are summed in 64 bits. With `keepdims`, each summed axis stays, with length 1.
+
+        >>> xp.sum(xp.asarray([[1, 2], [3, 4]]), axis=0).tolist()
+        [4, 6]
+        """
         return self._accumulate(self._sum, x, axis, dtype, keepdims)
 
     @op

@@ -77,34 +77,42 @@ class Array(Handle, NumpyMethods):
 
     @property
     def dtype(self) -> DType:
+        """The type of the elements."""
         return self._dtype
 
     @property
     def device(self) -> Device:
+        """The device that computes with this array."""
         return self._backend._device
 
     @property
     def shape(self) -> Shape:
+        """The length of each axis."""
         return self._shape
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self._shape)
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return math.prod(self._shape)
 
     @property
     def nbytes(self) -> int:
+        """The bytes that the elements take."""
         return self._nbytes
 
     @property
     def T(self) -> Array:
+        """A view with the axes in reverse order."""
         return self._backend.permute_dims(self, tuple(reversed(range(self.ndim))))
 
     @property
     def mT(self) -> Array:
+        """A view with the last two axes swapped."""
         return self._backend.matrix_transpose(self)
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> Any:
@@ -113,6 +121,7 @@ class Array(Handle, NumpyMethods):
         return self._backend._namespace
 
     def to_device(self, device: DeviceLike, /, *, stream: None = None) -> Array:
+        """These values on another device."""
         if stream is not None:
             raise ValueError(f"to_device: stream must be None, got {stream!r}")
         return self._backend.asarray(self, device=device)

@@ -42,13 +42,13 @@ class Decision:
 
 
 class Observer(Protocol):
-    def watch(self, decision: Decision, run: Callable[[], Any]) -> Any:
+    def _watch(self, decision: Decision, run: Callable[[], Any]) -> Any:
         """Call `run`, which carries out `decision`, and return its result."""
 
 
 def observe(scope: Scope, decision: Decision, run: Callable[[], Any]) -> Any:
     def nested(remaining: tuple[Observer, ...]) -> Any:
-        return remaining[0].watch(decision, lambda: nested(remaining[1:])) if remaining else run()
+        return remaining[0]._watch(decision, lambda: nested(remaining[1:])) if remaining else run()
 
     return nested(scope.observers)
 
@@ -64,7 +64,7 @@ class Recorder:
         self.decisions: list[Decision] = []
         self._siblings = self.decisions
 
-    def watch(self, decision: Decision, run: Callable[[], Any]) -> Any:
+    def _watch(self, decision: Decision, run: Callable[[], Any]) -> Any:
         siblings, self._siblings = self._siblings, decision.steps
         siblings.append(decision)
         try:
@@ -75,6 +75,8 @@ class Recorder:
 
 @dataclass
 class ProfileRow:
+    """The calls of one op on one route."""
+
     op: str
     route: Kind
     calls: int = 0
@@ -94,7 +96,7 @@ class Profile:
         """One for each op and route that ran, the slowest first."""
         return sorted(self._rows.values(), key=lambda row: -row.seconds)
 
-    def watch(self, decision: Decision, run: Callable[[], Any]) -> Any:
+    def _watch(self, decision: Decision, run: Callable[[], Any]) -> Any:
         began, counted = time.perf_counter(), self._seconds
         result = run()
         for value in result if isinstance(result, tuple) else (result,):

@@ -2,29 +2,23 @@
 
 from __future__ import annotations
 
-import inspect
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 from types import MethodType
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import mlx.core as mx
-import numpy as np
 
-from . import dtypes, pacing, views
-from .array import Array, from_host, from_mlx
-from .devices import CPU, Device
+from . import dtypes, views
+from .array import Array, from_mlx
+from .devices import Device
 from .dtypes import DType
-from .errors import FallbackError, FallbackWarning, TraceError
-from .evaluation import lock
+from .errors import FallbackError, TraceError
+from .execution import Choice, dtypes_of, execute
 from .observers import Decision, observe
 from .routes import Guard, Kind, Need, Route, Situation
-from .scope import ABSTRACT, DIFFERENTIATED, PLAIN, Scope, changed_scope, current_scope
+from .scope import ABSTRACT, DIFFERENTIATED, PLAIN, Scope, current_scope
 from .storage import Constant
-from .targets import kernel_target
-from .transfer import duplicate
 
 if TYPE_CHECKING:
     from .._backend import MLXBackend
@@ -33,10 +27,6 @@ if TYPE_CHECKING:
 OPS: dict[str, Routed[Any]] = {}
 
 Result = TypeVar("Result")
-
-#: A fallback of this many elements costs enough to warn about.
-_WARNING_SIZE = 1 << 20
-_warned_of_fallback = False
 
 
 def _is_in_mlx(*operands: Array, **options: Any) -> bool:
@@ -68,17 +58,6 @@ _ONE_SIDE = Guard(
     always_fails=True,
     by_shape=True,
 )
-
-
-class Choice(NamedTuple):
-    """A route as it stands in one situation."""
-
-    route: Route
-    kind: Kind
-    #: Why it cannot run in this situation, or None if it can.
-    refusal: str | None
-    guards: tuple[Guard, ...]
-    leaves_gpu: bool
 
 
 class Routed(Generic[Result]):
@@ -129,7 +108,7 @@ class Routed(Generic[Result]):
         if scope is PLAIN:
             for choice in self._plan(xp._device, operands, options, 0):
                 if not choice.guards or _objection(choice, operands, options) is None:
-                    return _execute(choice, xp, operands, options)  # type: ignore[no-any-return]
+                    return execute(choice, xp, operands, options)  # type: ignore[no-any-return]
         return self._run_in_scope(scope, xp, operands, options)  # type: ignore[no-any-return]
 
     def choices(
@@ -168,7 +147,7 @@ class Routed(Generic[Result]):
         plans = self._plans
         plan = plans.get(key)
         if plan is None:
-            choices = self.choices(device, _dtypes_of(operands, options), tracers)
+            choices = self.choices(device, dtypes_of(operands, options), tracers)
             plan = tuple(choice for choice in choices if choice.refusal is None)
             if len(operands) < 8:  # `concat` takes any number, and the cache must stay bounded.
                 plans[key] = plan
@@ -203,7 +182,7 @@ class Routed(Generic[Result]):
 
         if scope.forbids_fallback and choice.leaves_gpu:
             raise FallbackError(f"fallbacks are forbidden here, but {decision()}")
-        run = partial(_execute, choice, xp, operands, options)
+        run = partial(execute, choice, xp, operands, options)
         return observe(scope, decision(), run) if scope.observers else run()
 
     def _rejections(
@@ -217,7 +196,7 @@ class Routed(Generic[Result]):
         """Why each other route did not run."""
         reasons: dict[tuple[Kind, str], None] = {}
         passed = False
-        for choice in self.choices(device, _dtypes_of(operands, options), tracers):
+        for choice in self.choices(device, dtypes_of(operands, options), tracers):
             if before and choice.route is before.route and choice.kind == before.kind:
                 passed = passed or choice == before
                 continue
@@ -229,7 +208,7 @@ class Routed(Generic[Result]):
     def _no_route(
         self, device: Device, operands: tuple[Array, ...], options: dict[str, Any], tracers: int
     ) -> Exception:
-        names = ", ".join(dict.fromkeys(map(str, _dtypes_of(operands, options))))
+        names = ", ".join(dict.fromkeys(map(str, dtypes_of(operands, options))))
         rejected = self._rejections(device, operands, options, tracers)
         reasons = "; ".join(f"{kind}: {reason}" for kind, reason in rejected)
         error = TraceError if tracers else TypeError
@@ -252,11 +231,6 @@ def detached(x: Array) -> Array:
     result = from_mlx(x._backend, mx.stop_gradient(x._mlx(), stream=stream), (x._storage,))
     result._storage.tracers &= ~DIFFERENTIATED
     return result
-
-
-def _dtypes_of(operands: tuple[Array, ...], options: dict[str, Any]) -> tuple[DType, ...]:
-    found = tuple(operand._dtype for operand in operands)
-    return (*found, options["dtype"]) if "dtype" in options else found
 
 
 def _refusal(route: Route, situation: Situation) -> str | None:
@@ -287,83 +261,3 @@ def _objection(
         if (advice or not guard.advisory) and not guard.holds(*operands, **options):
             return guard.reason
     return None
-
-
-def _execute(
-    choice: Choice, xp: MLXBackend, operands: tuple[Array, ...], options: dict[str, Any]
-) -> Any:
-    kind, run = choice.kind, choice.route.run
-    if choice.leaves_gpu and not _warned_of_fallback:
-        _warn_if_large(operands, options)
-    if choice.route.on_arrays:
-        if current_scope().forced is not choice.route:
-            return run(xp, *operands, **options)
-        with changed_scope(forced=None):  # It may call its own op for a simpler case.
-            return run(xp, *operands, **options)
-    if kind == "host":
-        return _execute_on_host(choice.route, xp, operands, options)
-    arrays, sources = [], []
-    for operand in operands:
-        arrays.append(operand._mlx())
-        sources.append(operand._storage)
-    if kind == "cpu" and xp._device._is_cuda:
-        # MLX can hand the CPU a buffer of the GPU's only if it is made in the same evaluation.
-        own = xp._device._stream
-        arrays = [x if x.dtype == mx.float64 else duplicate(x, own) for x in arrays]
-    if kind == "kernel":
-        result = run(kernel_target(xp._device), *arrays, **options)
-    else:
-        result = run(*arrays, **options, stream=(CPU if kind == "cpu" else xp._device)._stream)
-    if type(result) is mx.array:
-        wrapped = from_mlx(xp, result, sources)
-        is_small_on_gpu = xp._device._is_gpu and result.nbytes < pacing.EAGER_BYTES
-        if is_small_on_gpu and kind != "cpu" and _any_is_large(arrays):  # As with a sum.
-            wrapped._storage.run_ahead(xp._device)
-        return wrapped
-    return tuple(from_mlx(xp, one, sources) for one in result)
-
-
-def _any_is_large(arrays: list[mx.array]) -> bool:
-    return max([array.nbytes for array in arrays], default=0) >= pacing.EAGER_BYTES
-
-
-def _execute_on_host(
-    route: Route, xp: MLXBackend, operands: tuple[Array, ...], options: dict[str, Any]
-) -> Any:
-    with np.errstate(all="ignore"):  # MLX reports no floating-point errors, so no route does.
-        if route.in_place:
-            with lock:
-                others = [operand._host() for operand in operands[1:]]
-                return route.run(operands[0]._writable_host(), *others, **options)
-        result = route.run(*[operand._host() for operand in operands], **options)
-
-    # NumPy computed bfloat16 as float32.
-    source = options.get("dtype") or (operands[0]._dtype if operands else None)
-    was_bfloat16 = source is dtypes.bfloat16
-
-    def wrap(value: Any) -> Array:
-        value = np.asarray(value)
-        for operand in operands:
-            if operand._storage.lent and np.may_share_memory(value, operand._host()):
-                value = value.copy()  # The borrower's writes would reach it.
-        return from_host(xp, value, source if was_bfloat16 and value.dtype.kind == "f" else None)
-
-    return tuple(map(wrap, result)) if isinstance(result, tuple) else wrap(result)
-
-
-def _warn_if_large(operands: tuple[Array, ...], options: dict[str, Any]) -> None:
-    global _warned_of_fallback
-    is_wide = any(dtype._wide for dtype in _dtypes_of(operands, options))
-    if is_wide and any(operand.size >= _WARNING_SIZE for operand in operands):
-        _warned_of_fallback = True
-        message = (
-            "64-bit floats are computed on the CPU, since no GPU back end of MLX takes them."
-            ' Use float32 data, or MLXBackend("gpu", precision="single") to stay on the GPU.'
-        )
-        warnings.warn(message, FallbackWarning, stacklevel=_first_frame_of_user())
-
-
-def _first_frame_of_user() -> int:
-    package = str(Path(__file__).parent.parent)
-    files = [frame.filename for frame in inspect.stack(0)]
-    return next((level for level, file in enumerate(files) if not file.startswith(package)), 1)

@@ -26,6 +26,8 @@ class Kernel:
     `source` and `header` are one text for both dialects, or a mapping from "metal" and "cuda".
     """
 
+    name: str
+
     def __init__(
         self,
         name: str,
@@ -85,6 +87,8 @@ class ElementwiseKernel:
 
     `vjp(inputs, output, cotangent)` returns a cotangent or None for each broadcast input.
     """
+
+    name: str
 
     def __init__(
         self,

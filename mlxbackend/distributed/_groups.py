@@ -28,11 +28,17 @@ _world: Group | None = None
 class Group:
     """Ranks that make the same collectives in the same order. `init` gives the first."""
 
+    #: This process's number, from 0.
+    rank: int
+    #: The number of ranks.
+    size: int
+    #: "ring", "mpi", "nccl" or "jaccl", or "none" for a process that was not launched.
+    engine: str
+    #: Whether ranks compare op, shape and dtype before each call. It must be alike on all.
+    check: bool
+
     def __init__(self, engine: str, channel: Channel | None, check: bool) -> None:
-        #: "ring", "mpi", "nccl" or "jaccl", or "none" for a process that was not launched.
-        self.engine = engine
-        #: Whether ranks compare op, shape and dtype before each call. It must be alike on all.
-        self.check = check
+        self.engine, self.check = engine, check
         self.rank, self.size = (channel.rank, channel.size) if channel else (0, 1)
         self._channel = channel if self.size > 1 else None
         if self._channel:

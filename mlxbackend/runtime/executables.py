@@ -55,18 +55,22 @@ class Executable:
     Arrays that the function took from outside are constants of it, with the values they had.
     """
 
+    #: The arguments and the keywords, with an `ArraySpec` for each array.
+    input_signature: tuple[Any, ...]
+    #: The result, in the same form.
+    output_signature: Any
+
     def __init__(self, backend: MLXBackend, program: Program) -> None:
         self._backend, self._program = backend, program
         player = Player(program, backend)
         self._function = compile(player.block(program.main, {}))
         specs = [ArraySpec(tuple(shape), as_dtype(dtype)) for dtype, shape in program.types]
-        #: The arguments and the keywords, with an `ArraySpec` for each array.
         self.input_signature = tuple(player.decode(program.main["parameters"], specs))
-        #: The result, in the same form.
         self.output_signature = _specs(player.decode(program.main["result"], specs))
 
     @property
     def device(self) -> Device:
+        """The device that it runs on."""
         return self._backend._device
 
     @property

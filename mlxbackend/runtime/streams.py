@@ -94,6 +94,7 @@ class Stream:
 
     @property
     def device(self) -> Device:
+        """The device that its work runs on."""
         return self._backend._device
 
     @property

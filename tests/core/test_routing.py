@@ -8,7 +8,7 @@ import pytest
 
 import mlxbackend
 from mlxbackend import FallbackError, FallbackWarning, MLXBackend
-from mlxbackend.core import routing
+from mlxbackend.core import execution
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_a_ban_and_a_profile_belong_to_their_thread(gpu_xp):
 
 def test_the_first_large_fallback_warns(gpu_xp, monkeypatch):
     x = gpu_xp.asarray(np.ones(2**20))
-    monkeypatch.setattr(routing, "_warned_of_fallback", False)
+    monkeypatch.setattr(execution, "_warned_of_fallback", False)
     with warnings.catch_warnings(record=True, action="always") as caught:
         gpu_xp.negative(x[:5])
         assert not caught

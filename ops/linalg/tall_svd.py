@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..core import dtypes
-from ..core.array import Array
-from ..core.transfer import HostArray
+from ...core import dtypes
+from ...core.array import Array
+from ...core.transfer import HostArray
 
 if TYPE_CHECKING:
-    from .._backend import MLXBackend
+    from ..._backend import MLXBackend
 
 #: Of the matrix with its columns scaled to one length. Errors are float32's times this.
 _MAX_CONDITION = 100

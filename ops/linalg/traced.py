@@ -13,15 +13,15 @@ from typing import TYPE_CHECKING, Any
 import mlx.core as mx
 from numpy.linalg import LinAlgError
 
-from ..core.array import Array
-from ..core.routes import ON_CPU, Guard, Need, Route, composite, kinds, native
-from ..core.routing import TupleOp
-from ..core.scope import ABSTRACT
-from ..core.shapes import broadcast
-from ..transforms.rules import as_stacks
+from ...core.array import Array
+from ...core.routes import ON_CPU, Guard, Need, Route, composite, kinds, native
+from ...core.routing import TupleOp
+from ...core.scope import ABSTRACT
+from ...core.shapes import broadcast
+from ...transforms.rules import as_stacks
 
 if TYPE_CHECKING:
-    from .._backend import MLXBackend
+    from ..._backend import MLXBackend
 
 _CONDITIONS = (
     Need("it is for compile and vmap", lambda situation: situation.tracers == ABSTRACT),

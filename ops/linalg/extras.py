@@ -5,13 +5,15 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.linalg import LinAlgError
 
 from ...core.array import Array
 from ...core.family import op
 from ...core.routes import host
 from ...core.routing import TupleOp
 from ...core.shapes import Axes, as_axes, reduced
-from .. import linalg
+from .decompositions import of_finite
+from .norms import Norms
 
 
 class Lstsq(NamedTuple):
@@ -21,10 +23,8 @@ class Lstsq(NamedTuple):
     singular_values: Array
 
 
-class Linalg(linalg.Linalg):
-    """Linear algebra on matrices and on stacks of them."""
-
-    _lstsq = TupleOp("linalg.lstsq", host(linalg.of_finite(np.linalg.lstsq)))
+class Extras(Norms):
+    _lstsq = TupleOp("linalg.lstsq", host(of_finite(np.linalg.lstsq)))
 
     @op
     def lstsq(self, a: Array, b: Array, rcond: float | Array | None = None) -> Lstsq:
@@ -33,7 +33,7 @@ class Linalg(linalg.Linalg):
         Singular values up to `rcond` times the largest count as zero.
         """
         if a.ndim != 2 or b.ndim not in (1, 2) or len(a) != len(b):
-            raise self.LinAlgError(f"shapes {a.shape} and {b.shape} do not make a linear system")
+            raise LinAlgError(f"shapes {a.shape} and {b.shape} do not make a linear system")
         columns = self._matrices(b if b.ndim == 2 else b[:, None], square=False)
         system = self._promoted(self._matrices(a, square=False), columns.reshape(b.shape))
         return Lstsq(*self._lstsq(*system, rcond=None if rcond is None else float(rcond)))

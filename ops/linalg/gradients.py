@@ -11,16 +11,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ..core import dtypes
-from ..core.array import Array
-from ..core.errors import TraceError
-from ..core.routes import Need, Route, composite
-from ..core.routing import OPS
-from ..core.scope import ABSTRACT, DIFFERENTIATED
-from ..transforms.rules import with_vjp
+from ...core import dtypes
+from ...core.array import Array
+from ...core.errors import TraceError
+from ...core.routes import Need, Route, composite
+from ...core.routing import OPS
+from ...core.scope import ABSTRACT, DIFFERENTIATED
+from ...transforms.rules import with_vjp
 
 if TYPE_CHECKING:
-    from .._backend import MLXBackend
+    from ..._backend import MLXBackend
 
 Arrays: TypeAlias = tuple[Array, ...]
 

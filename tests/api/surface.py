@@ -1,0 +1,73 @@
+"""Lists the public names with their signatures. Run, it pins the new ones in surface.txt.
+
+It never drops a line: a change that breaks users' code has to be made there by hand.
+"""
+
+import argparse
+import inspect
+from pathlib import Path
+
+import mlxbackend
+from mlxbackend._catalogue import CONSTRUCTED_BY_USERS
+from mlxbackend._cli import _parser
+
+PINS = Path(__file__).with_name("surface.txt")
+
+
+def pinned():
+    return set(PINS.read_text("utf-8").splitlines())
+
+
+def current():
+    return {*of_module(mlxbackend), *of_command("mlxbackend", _parser())}
+
+
+def of_module(module):
+    for name in module.__all__:
+        path, value = f"{module.__name__}.{name}", getattr(module, name)
+        if inspect.ismodule(value):
+            yield from of_module(value)
+            continue
+        is_callable = not inspect.isclass(value) or name in CONSTRUCTED_BY_USERS
+        yield path + signature(value) if is_callable else path
+        if inspect.isclass(value):
+            yield from of_class(path, value)
+
+
+def of_class(path, cls):
+    for base in cls.__mro__:
+        if not base.__module__.startswith("mlxbackend"):
+            continue
+        for name in [*vars(base), *inspect.get_annotations(base)]:
+            value = getattr(cls, name, None)
+            is_protocol = name.startswith("__") and name not in ("__init__", "__new__")
+            if name[0] != "_" or (is_protocol and is_ours(value)):
+                yield f"{path}.{name}{signature(value)}"
+
+
+def is_ours(value):
+    return inspect.isfunction(value) and "mlxbackend" in value.__code__.co_filename
+
+
+def signature(value):
+    """Without annotations, which may be reworded with no effect on a call."""
+    if not callable(value):
+        return ""
+    parameters = [
+        one.replace(annotation=one.empty) for one in inspect.signature(value).parameters.values()
+    ]
+    return str(inspect.Signature(parameters))
+
+
+def of_command(command, parser):
+    yield f"$ {command}"
+    for action in parser._actions:
+        if isinstance(action, argparse._SubParsersAction):
+            for name, child in action.choices.items():
+                yield from of_command(f"{command} {name}", child)
+        else:
+            yield from (f"$ {command} {flag}" for flag in action.option_strings)
+
+
+if __name__ == "__main__":
+    PINS.write_text("".join(f"{line}\n" for line in sorted(pinned() | current())), "utf-8")
