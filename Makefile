@@ -5,13 +5,14 @@ VENV ?= .venv
 NEW ?= benchmarks/latest.json
 RUN := $(abspath $(VENV))/bin/python
 
-.PHONY: demo test test-torch lint prove bench bench-compare bench-report conformance test-sklearn test-scipy test-extra wheel-demo clean
+.PHONY: demo test lint api docs prove bench bench-compare bench-report conformance clean
+.PHONY: test-torch test-site test-package test-oldest test-sklearn test-scipy test-extra
 
 demo: $(VENV)/has-demo
 	$(RUN) docs/examples/digits_pipeline.py
 
 test: $(VENV)/has-test
-	.ci/install-mpi
+	.ci/install mpirun
 	$(RUN) -m pytest -q -n auto --maxprocesses 8 --dist worksteal $(ARGS)
 
 test-torch: $(VENV)/has-torch
@@ -21,6 +22,16 @@ lint: $(VENV)/has-lint
 	$(RUN) -m ruff check
 	$(RUN) -m ruff format --check
 	$(RUN) -m mypy
+	$(VENV)/bin/lint-imports
+
+# Exports each new op, and pins its signature.
+api: $(VENV)/has-lint
+	$(RUN) tests/api/exports.py
+	$(RUN) tests/api/surface.py
+
+# Runs every example, for the gallery. Open build/docs/index.html.
+docs: $(VENV)/has-docs
+	$(RUN) -m sphinx -q -W --keep-going -E -d build/doctrees docs build/docs
 
 prove: $(VENV)/has-simulator
 	$(RUN) -m mlxbackend prove $(ARGS)
@@ -45,22 +56,28 @@ conformance: $(VENV)/has-conformance
 test-sklearn test-scipy test-extra: test-%: $(VENV)/has-test
 	$(RUN) tests/consumers/run.py $* $(ARGS)
 
-# The demo from a wheel, in an environment that cannot see this checkout.
-wheel-demo:
-	@set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; rm -rf build; \
-	$(PYTHON) -m venv "$$scratch/env"; python="$$scratch/env/bin/python"; \
-	"$$python" -m pip wheel -q --no-deps -w "$$scratch" .; \
-	cp docs/examples/digits_pipeline.py "$$scratch"; cd "$$scratch"; \
-	"$$python" -m pip install -q "$$(echo mlxbackend-*.whl)[demo]"; \
-	"$$python" digits_pipeline.py
+# Opens the site that `make docs` built in a browser.
+test-site: $(VENV)/has-site
+	.ci/install chromium
+	$(RUN) -m pytest -q tests/site $(ARGS)
+
+# Installs what is committed as a wheel, an sdist and a git URL, and type-checks a user's file.
+test-package: $(VENV)/has-package
+	$(RUN) -m pytest -q tests/package $(ARGS)
+
+# The demo and the CPU's tests, on the oldest Python and dependencies that we declare.
+test-oldest:
+	mkdir -p build && $(PYTHON) tests/package/oldest.py >build/oldest.txt
+	MLXBACKEND_TEST_DEVICES=cpu $(MAKE) demo test VENV=build/oldest PIP_ARGS="-c build/oldest.txt" \
+		ARGS="tests/api tests/core tests/ops tests/runtime tests/transforms tests/test_weights.py"
 
 clean:
-	rm -rf $(VENV) build dist *.egg-info
+	rm -rf $(VENV) build dist docs/generated *.egg-info
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
 
 # One mark for each extra of pyproject.toml that is installed.
 $(VENV)/has-%: pyproject.toml | $(VENV)/pyvenv.cfg
-	$(RUN) -m pip install -q --disable-pip-version-check -e ".[$*]"
+	$(RUN) -m pip install -q --disable-pip-version-check $(PIP_ARGS) -e ".[$*]"
 	touch $@

@@ -1,5 +1,6 @@
-"""Every Python block of the docs runs, and so does every example."""
+"""Every code block of the docs and the README runs. `make docs` runs the examples."""
 
+import os
 import re
 import subprocess
 import sys
@@ -8,20 +9,44 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-PAGES = {
-    page.name: "\n".join(blocks)
-    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-    if (blocks := re.findall(r"(?ms)^```python\n(.*?)^```", page.read_text("utf-8")))
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+#: CI runs these itself, and `make test` could not run within `make test`.
+CI_COMMANDS = (ROOT / ".ci" / "run").read_text("utf-8").splitlines()
+
+
+def blocks_of(page):
+    """Pairs of a language and code."""
+    return re.findall(r"(?ms)^```(\S*)\n(.*?)^```$", page.read_text("utf-8"))
+
+
+def code_of(page, language):
+    return "".join(code for kind, code in blocks_of(page) if kind == language)
+
+
+COMMANDS = {
+    line.partition("#")[0].strip() for page in PAGES for line in code_of(page, "sh").splitlines()
 }
 
 
-def run(script, folder):
-    done = subprocess.run([sys.executable, script], cwd=folder, capture_output=True, text=True)
+def run(command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_the_blocks_of_a_page_run_in_order(page, tmp_path):
+def test_every_block_is_of_a_kind_that_runs():
+    assert {kind for page in PAGES for kind, _ in blocks_of(page)} == {"python", "sh", "{toctree}"}
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if code_of(page, "python")], ids=lambda page: page.name
+)
+def test_the_python_of_a_page_runs_in_order(page, tmp_path):
     script = tmp_path / "page.py"
-    script.write_text(PAGES[page], "utf-8")
-    run(script, tmp_path)
+    script.write_text(code_of(page, "python"), "utf-8")
+    run([sys.executable, script], cwd=tmp_path)
+
+
+@pytest.mark.parametrize("command", sorted(COMMANDS.difference(CI_COMMANDS)))
+def test_a_command_runs(command):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    run(command, shell=True, cwd=ROOT, env=os.environ | {"PATH": path})

@@ -1,6 +1,7 @@
-"""Fits a softmax classifier to the digits data, with each rank holding a part of the images.
+"""Train across several processes.
 
-    mlxbackend launch -n 4 docs/examples/data_parallel.py
+Fits a softmax classifier to the digits data, with each rank holding a part of the images. Start it
+with `mlxbackend launch -n 4`.
 
 Exits with status 1 unless the weights are those that one process gets from all the images.
 """

@@ -1,6 +1,7 @@
-"""An unmodified scikit-learn pipeline on the digits data, on NumPy and then on mlxbackend.
+"""Run a scikit-learn pipeline unchanged.
 
-Exits with status 1 if the two disagree beyond rounding. MLXBACKEND_DEVICE picks the device.
+It learns the digits data on NumPy and then on mlxbackend, and exits with status 1 if the two
+disagree beyond rounding. `MLXBACKEND_DEVICE` picks the device.
 """
 
 import os
