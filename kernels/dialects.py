@@ -36,6 +36,10 @@ def mlx_function(definition: Definition, dialect: Dialect, template: Template) -
     # MLX passes the attributes that the body names, and with none can write a malformed signature.
     # So this one is always there, also for macros in the header.
     source += "\n// thread_position_in_grid"
+    # MLX hands Metal the source as ASCII, and a comment may be in any language.
+    source, header = (
+        text.encode("ascii", "backslashreplace").decode() for text in (source, header)
+    )
     atomic = definition.atomic_outputs
     return cast(MLXFunction, mx.fast.metal_kernel(*names, source, header, contiguous, atomic))
 

@@ -46,7 +46,7 @@ def dispatching(method: Callable[Concatenate[Any, P], R]) -> Callable[P, R]:
     function.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     function.__name__ = function.__qualname__ = name
     function.__module__ = f"mlxbackend.{extension}" if extension else "mlxbackend"
-    function.__doc__ = method.__doc__
+    function.__doc__, function.__annotations__ = method.__doc__, method.__annotations__
     return function
 
 

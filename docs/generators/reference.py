@@ -44,10 +44,10 @@ def module_page(module: ModuleType) -> str:
     ]
     if module is not mlxbackend:
         groups["Classes"] = [one for one, value in others.items() if inspect.isclass(value)]
-    groups["Constants"] = [
-        one for one, value in others.items() if not (callable(value) or inspect.ismodule(value))
-    ]
     sections = [section(module, title, names) for title, names in groups.items() if names]
+    # As plain text, or else each annotation `bool` would link to the dtype.
+    if constants := [n for n, v in others.items() if not (callable(v) or inspect.ismodule(v))]:
+        sections += [heading("Constants", "-"), ", ".join(f"`{one}`" for one in constants)]
     return "\n".join([heading(name, "="), f".. automodule:: {name}\n", *sections])
 
 
@@ -67,8 +67,6 @@ def heading(title: str, underline: str) -> str:
 
 def entry(module: ModuleType, name: str) -> str:
     value = getattr(module, name)
-    if not callable(value):
-        return f".. py:data:: {name}\n"
     if not inspect.isclass(value):
         return f".. autofunction:: {name}\n"
     if not value.__module__.startswith("mlxbackend"):

@@ -10,7 +10,7 @@ DEVICES = {"On a GPU": Device("sim"), "On the CPU": Device("cpu")}
 
 HEAD = """# Every op's route
 
-These are the [routes](../routes.md) that the router chooses, by the dtype of the operands. "a/b"
+These are the [routes](../routes.md) that the router chooses, by the dtype of the operands. "a / b"
 means that the size or the options decide, and "-" that the op does not take the dtype. Names that
 are no function, such as `compress`, are steps of other ops. `mlxbackend ops` prints the same for
 your own machine: on macOS, more of the CPU's ops stay with MLX than on Linux.
@@ -26,4 +26,4 @@ def table(device: Device) -> str:
     rows = [["Op", *map(str, COLUMNS)], ["---"] * (1 + len(COLUMNS))]
     for name in op_names():
         rows.append([f"`{name}`", *(routes_of(name, device, dtype) for dtype in COLUMNS)])
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return "\n".join(f"| {' | '.join(row)} |".replace("/", " / ") for row in rows)  # To wrap.

@@ -20,7 +20,8 @@ _shared: dict[Place, mx.Stream] = {}
 _spare: dict[Place, list[mx.Stream]] = {}
 _forked_with_streams = False
 
-# MLX multiplies float32 matrices in TF32 on CUDA, with errors near 3e-4, unless told otherwise.
+# MLX multiplies float32 matrices in TF32, with errors near 3e-4, unless told otherwise: on CUDA,
+# and on Apple's GPUs that have matrix units.
 if "MLX_ENABLE_TF32" not in os.environ:
     mx.config.update("MLX_ENABLE_TF32", 0)
 # On CUDA, MLX raises once a program has launched some hundreds of different graphs.
@@ -86,7 +87,7 @@ def synchronize_all() -> None:
 
 def host_view(computed: Any) -> np.ndarray[Any, Any]:
     """NumPy's read-only view of an MLX array. Unlike `np.asarray`'s, it keeps the buffer alive."""
-    view = np.from_dlpack(computed)
+    view = np.from_dlpack(computed, device="cpu")  # Unasked, MLX on a Mac exports a Metal buffer.
     view.flags.writeable = False
     return view
 
@@ -105,9 +106,14 @@ def _submit(action: Callable[[Any], None], subject: Any) -> None:
         try:
             action(subject)
         except RuntimeError as error:
-            if any(sign in str(error) for sign in ("out of memory", "malloc]")):
-                raise MemoryError(f"the device is out of memory: {error}") from error
+            raise_if_out_of_memory(error)
             raise
+
+
+def raise_if_out_of_memory(error: RuntimeError) -> None:
+    """For an error of MLX's. Metal also limits the size and the number of buffers."""
+    if any(sign in str(error) for sign in ("out of memory", "malloc]")):
+        raise MemoryError(f"the device is out of memory: {error}") from error
 
 
 def _after_fork_in_child() -> None:

@@ -62,4 +62,4 @@ def to_dlpack(
         raise BufferError("__dlpack__: bfloat16 is exported only as a copy")
     narrow = import_host(x._read("__dlpack__")).astype(mx.bfloat16, stream=CPU._stream)
     evaluate(narrow)
-    return narrow.__dlpack__(max_version=max_version)
+    return narrow.__dlpack__(max_version=max_version, dl_device=DLPACK_CPU)

@@ -9,7 +9,7 @@ import numpy as np
 from . import cuda_copies, memory, pacing
 from .devices import CPU, Device
 from .dtypes import FROM_MLX, FROM_NUMPY
-from .evaluation import evaluate, host_view, require_unforked
+from .evaluation import evaluate, host_view, raise_if_out_of_memory, require_unforked
 from .scope import current_scope
 from .shapes import as_shape
 
@@ -34,7 +34,11 @@ def import_host(values: HostArray, device: Device = CPU) -> mx.array:
     # MLX refuses a negative stride even on an axis of length one, which NumPy calls contiguous.
     if not (values.flags.forc and values.flags.aligned) or min(values.strides, default=0) < 0:
         values = values.copy()
-    return mx.array(values, dtype=dtype._mlx)
+    try:
+        return mx.array(values, dtype=dtype._mlx)
+    except RuntimeError as error:
+        raise_if_out_of_memory(error)
+        raise
 
 
 def export_host(data: mx.array, device: Device, *, is_computed: bool = False) -> HostArray:

@@ -70,14 +70,14 @@ def test_search_leads_to_a_page_with_the_words(page, words, hit):
     expect(page.locator("article")).to_contain_text(words)
 
 
-def test_the_reference_has_every_public_name_with_its_signature(page):
+def test_the_reference_has_every_function_and_class_with_its_signature(page):
     ids = set()
     for name in ("classes", "mlxbackend"):
         page.goto(f"generated/api/{name}.html")
         ids.update(page.eval_on_selector_all("dt[id]", "all => all.map(one => one.id)"))
-    modules = {path.stem for path in (SITE / "generated" / "api").glob("*.html")}
-    assert {f"mlxbackend.{name}" for name in mlxbackend.__all__} - ids - modules == set()
-    expect(page.locator("[id='mlxbackend.sum']")).to_contain_text("keepdims")
+    names = [name for name in mlxbackend.__all__ if callable(getattr(mlxbackend, name))]
+    assert {f"mlxbackend.{name}" for name in names} - ids == set()
+    expect(page.locator("[id='mlxbackend.sum']")).to_contain_text("keepdims: bool = False) → Array")
 
 
 @pytest.mark.parametrize("example", EXAMPLES)
