@@ -24,6 +24,16 @@ TOLERANCE = {
     "float64": 4e-15,
     "complex128": 8e-15,
 }
+TRANSCENDENTAL = [
+    *("sqrt", "exp", "expm1", "log", "log1p", "log2", "log10"),
+    *("sin", "cos", "tan", "asin", "acos", "atan"),
+    *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+]
+#: For sorts and sets, where each costs kernel builds. tests/kernels holds the other dtypes.
+KEY_DTYPES = [
+    *("bool", "int8", "int64", "uint64", "bfloat16"),
+    *("float32", "float64", "complex64", "complex128"),
+]
 
 
 def on_host(values, dtype):

@@ -11,6 +11,7 @@ from samples import (
     FLOATS,
     INTEGERS,
     SEEDS,
+    TRANSCENDENTAL,
     assert_refused,
     compare,
     edges,
@@ -18,28 +19,7 @@ from samples import (
     sample,
 )
 
-ANALYTIC = [
-    "sqrt",
-    "exp",
-    "expm1",
-    "log",
-    "log1p",
-    "log2",
-    "log10",
-    "sin",
-    "cos",
-    "tan",
-    "asin",
-    "acos",
-    "atan",
-    "sinh",
-    "cosh",
-    "tanh",
-    "asinh",
-    "acosh",
-    "atanh",
-    "reciprocal",
-]
+ANALYTIC = [*TRANSCENDENTAL, "reciprocal"]
 EXACT_UNARY = [
     "abs",
     "sign",

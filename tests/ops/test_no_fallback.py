@@ -5,7 +5,7 @@ import inspect
 import array_api_strict
 import numpy as np
 import pytest
-from samples import ALL, INTEGERS
+from samples import ALL, INTEGERS, TRANSCENDENTAL
 
 from mlxbackend import FallbackError, MLXBackend, forbid_fallback
 
@@ -153,36 +153,8 @@ def test_every_function_stays_on_the_gpu(gpu_xp, name):
 
 
 GIVE_FLOATS = {
-    *[
-        "sqrt",
-        "exp",
-        "expm1",
-        "log",
-        "log1p",
-        "log2",
-        "log10",
-        "sin",
-        "cos",
-        "tan",
-        "asin",
-        "acos",
-        "atan",
-        "sinh",
-        "cosh",
-        "tanh",
-    ],
-    *[
-        "asinh",
-        "acosh",
-        "atanh",
-        "signbit",
-        "divide",
-        "atan2",
-        "hypot",
-        "logaddexp",
-        "copysign",
-        "nextafter",
-    ],
+    *TRANSCENDENTAL,
+    *["signbit", "divide", "atan2", "hypot", "logaddexp", "copysign", "nextafter"],
     *["mean", "var", "std"],
     *(name for name in TABLE if name.startswith("fft.") and "shift" not in name),
 }

@@ -4,20 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from samples import SEEDS, assert_refused, compare, edges, sample, shapes, with_ties
-
-#: Each costs kernel builds. tests/kernels holds the kernels for the other dtypes.
-DTYPES = [
-    "bool",
-    "int8",
-    "int64",
-    "uint64",
-    "bfloat16",
-    "float32",
-    "float64",
-    "complex64",
-    "complex128",
-]
+from samples import KEY_DTYPES, SEEDS, assert_refused, compare, edges, sample, shapes, with_ties
 
 
 def compare_uniques(xp, x, **options):
@@ -29,7 +16,7 @@ def compare_uniques(xp, x, **options):
     compare(xp, call, x, expected=expected, **options)
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("dtype", KEY_DTYPES)
 @settings(max_examples=6)
 @given(shapes(), SEEDS)
 def test_zeros_are_one_value_and_each_nan_is_its_own(xp, dtype, shape, seed):
@@ -47,7 +34,7 @@ def test_results_have_the_standards_fields(xp):
         assert getattr(xp, name)(x)._fields == getattr(np, name)([1.0])._fields
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("dtype", KEY_DTYPES)
 @settings(max_examples=6)
 @given(shapes(), shapes(), st.booleans(), SEEDS)
 def test_isin(xp, dtype, shape1, shape2, invert, seed):

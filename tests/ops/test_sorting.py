@@ -4,20 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from samples import SEEDS, assert_refused, axis_of, compare, shapes, with_ties
-
-#: Each costs kernel builds. tests/kernels holds the kernels for the other dtypes.
-DTYPES = [
-    "bool",
-    "int8",
-    "int64",
-    "uint64",
-    "bfloat16",
-    "float32",
-    "float64",
-    "complex64",
-    "complex128",
-]
+from samples import KEY_DTYPES, SEEDS, assert_refused, axis_of, compare, shapes, with_ties
 
 
 def compare_sorts(xp, x, axis, descending, **options):
@@ -30,7 +17,7 @@ def compare_sorts(xp, x, axis, descending, **options):
     compare(xp, call, x, expected=(np.take_along_axis(x, order, axis), order), **options)
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("dtype", KEY_DTYPES)
 @settings(max_examples=7)
 @given(st.data(), shapes(min_dims=1), st.booleans(), SEEDS)
 def test_sorts_along_any_axis(xp, dtype, data, shape, descending, seed):

@@ -3,29 +3,12 @@
 import numpy as np
 import pytest
 from every_route import results_by_route
+from samples import TRANSCENDENTAL
 
 from mlxbackend import TraceError, compile, grad, jvp, vmap
 
 ANALYTIC = [
-    "sqrt",
-    "exp",
-    "expm1",
-    "log",
-    "log1p",
-    "log2",
-    "log10",
-    "sin",
-    "cos",
-    "tan",
-    "asin",
-    "acos",
-    "atan",
-    "sinh",
-    "cosh",
-    "tanh",
-    "asinh",
-    "acosh",
-    "atanh",
+    *TRANSCENDENTAL,
     "reciprocal",
     "square",
     "negative",
