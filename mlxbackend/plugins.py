@@ -3,8 +3,9 @@
 A plugin is a module with a function `mlxbackend_plugin()` that returns a `Plugin`.
 """
 
+from __future__ import annotations
+
 import importlib
-import importlib.metadata
 import importlib.util
 import os
 import sys
@@ -14,9 +15,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ._backend import MLXBackend
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
 
 __all__ = [
     "API_VERSION",
@@ -89,7 +93,7 @@ def register(plugin: Plugin, /) -> None:
     _add(plugin.name, _Entry(plugin.create), replace=False)
 
 
-def load(source: str | os.PathLike[str] | ModuleType | importlib.metadata.EntryPoint, /) -> str:
+def load(source: str | os.PathLike[str] | ModuleType | EntryPoint, /) -> str:
     """Register the plugin of a module, a module's name, a .py file or an entry point.
 
     Returns the plugin's name.
@@ -160,15 +164,17 @@ def _entry(name: str) -> _Entry:
     return _entries[key]
 
 
-def _installed() -> dict[str, importlib.metadata.EntryPoint]:
-    points = importlib.metadata.entry_points(group=ENTRY_POINT_GROUP)
+def _installed() -> dict[str, EntryPoint]:
+    from importlib.metadata import entry_points  # Imported late: it would slow our own import.
+
+    points = entry_points(group=ENTRY_POINT_GROUP)
     return {point.name.casefold(): point for point in points}
 
 
 def _imported(source: Any) -> Any:
     if isinstance(source, ModuleType):
         return source
-    if isinstance(source, importlib.metadata.EntryPoint):
+    if hasattr(source, "load"):  # An entry point.
         return source.load()
     if isinstance(source, str) and not source.endswith(".py"):
         return importlib.import_module(source)

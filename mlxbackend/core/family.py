@@ -137,7 +137,8 @@ def op(method: Method, fixed_route: Kind = "composite") -> Method:
     """
     name = op_name(method)
     FIXED_ROUTES[name] = fixed_route
-    parameters = list(inspect.signature(method).parameters.values())[1:]
+    signature = inspect.signature(method)
+    parameters = list(signature.parameters.values())[1:]
     arrays = [
         (position, parameter.name, parameter.default is None or "None" in str(parameter.annotation))
         for position, parameter in enumerate(parameters)
@@ -167,6 +168,7 @@ def op(method: Method, fixed_route: Kind = "composite") -> Method:
             blame(error, name)
             raise
 
+    vars(public)["__signature__"] = signature  # Finding each again would slow the import.
     return cast(Method, public)
 
 

@@ -6,7 +6,6 @@ import os
 import platform
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import Any, Literal
 
 import mlx.core as mx
@@ -97,7 +96,7 @@ class Queries(Family):
 
     def versions(self) -> dict[str, str | None]:
         """Of this package and of what it runs on."""
-        found: dict[str, str | None] = {"mlxbackend": VERSION, "mlx": version("mlx")}
+        found: dict[str, str | None] = {"mlxbackend": VERSION, "mlx": vars(mx)["__version__"]}
         cuda = nvrtc.versions() if self._device._is_cuda else (None, None)
         is_metal = device_kind(self._device) == "metal"
         return found | {
