@@ -2,11 +2,11 @@
 
 import os
 import re
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from child_process import run
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -28,11 +28,6 @@ COMMANDS = {
 }
 
 
-def run(command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-
-
 def test_every_block_is_of_a_kind_that_runs():
     assert {kind for page in PAGES for kind, _ in blocks_of(page)} == {"python", "sh", "{toctree}"}
 
@@ -43,7 +38,7 @@ def test_every_block_is_of_a_kind_that_runs():
 def test_the_python_of_a_page_runs_in_order(page, tmp_path):
     script = tmp_path / "page.py"
     script.write_text(code_of(page, "python"), "utf-8")
-    run([sys.executable, script], cwd=tmp_path)
+    run(sys.executable, script, cwd=tmp_path)
 
 
 @pytest.mark.parametrize("command", sorted(COMMANDS.difference(CI_COMMANDS)))

@@ -1,4 +1,4 @@
-"""Type checkers accept a user's right calls, and point at the wrong ones."""
+"""With the wheel installed, type checkers accept a user's right calls, and point at the wrong ones."""
 
 import json
 import re
@@ -29,17 +29,19 @@ xp.summ(x)  # wrong
 """
 
 
-def lines_that_mypy_rejects(check):
-    return re.findall(r"user\.py:(\d+): error", check("mypy", "--strict"))
+def lines_that_mypy_rejects(check, python):
+    return re.findall(
+        r"user\.py:(\d+): error", check("mypy", "--strict", "--python-executable", python)
+    )
 
 
-def lines_that_pyright_rejects(check):
-    report = json.loads(check("pyright", "--outputjson", "--pythonpath", sys.executable))
+def lines_that_pyright_rejects(check, python):
+    report = json.loads(check("pyright", "--outputjson", "--pythonpath", python))
     return [one["range"]["start"]["line"] + 1 for one in report["generalDiagnostics"]]
 
 
 @pytest.mark.parametrize("rejected", [lines_that_mypy_rejects, lines_that_pyright_rejects])
-def test_only_the_wrong_calls_are_errors(rejected, tmp_path):
+def test_only_the_wrong_calls_are_errors(rejected, install, tmp_path):
     (tmp_path / "user.py").write_text(USER_FILE)
 
     def check(*tool):
@@ -47,4 +49,4 @@ def test_only_the_wrong_calls_are_errors(rejected, tmp_path):
         return subprocess.run(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True).stdout
 
     wrong = {n for n, line in enumerate(USER_FILE.splitlines(), 1) if line.endswith("# wrong")}
-    assert set(map(int, rejected(check))) == wrong
+    assert set(map(int, rejected(check, install("wheel") / "python"))) == wrong
