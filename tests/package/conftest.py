@@ -25,7 +25,7 @@ def sources(clone):
 
 @pytest.fixture
 def install(sources, tmp_path):
-    """Installs one of `sources` in this test's own environment, and gives its folder of programs."""
+    """Installs one of `sources` in an environment of the test's own, and gives its bin folder."""
     venv.create(tmp_path / "env", with_pip=True)
     programs = tmp_path / "env" / "bin"
 

@@ -1,4 +1,4 @@
-"""With the wheel installed, type checkers accept a user's right calls, and point at the wrong ones."""
+"""With the wheel installed, type checkers accept a user's right calls, and reject wrong ones."""
 
 import json
 import re

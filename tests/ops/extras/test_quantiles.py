@@ -68,7 +68,9 @@ def test_the_axes_of_q_come_first(xp, name):
     x = sample((9, 2), nans=0.1)
     agrees(xp, name, x, f32([[0.25, 0.5], [0, 1]]), axis=1, keepdims=True)
     agrees(xp, name, x, [0.25, 0.5], axis=0, narrows=True)
-    agrees(xp, name, x, np.float64(0.25), axis=0)
+    # A float64 level widens the result. Before 2.4, NumPy did that only for a list of levels.
+    widened = getattr(np, name)(x, [0.25], axis=0)[0]
+    assert_same(getattr(xp, name)(xp.asarray(x), np.float64(0.25), axis=0), widened, rtol=1e-6)
     agrees(xp, "quantile", sample(7, "int32"), [0, 1])
 
 
