@@ -6,7 +6,7 @@ from samples import assert_refused, compare, sample
 
 DTYPES = ["int32", "float32", "float64", "complex64", "complex128"]
 OF_SQUARE = ["cholesky", "det", "slogdet", "eigh", "eigvalsh", "inv"]
-OF_ANY = ["qr", "svd", "svdvals", "matrix_rank", "pinv", "diagonal", "trace", "matrix_transpose"]
+OF_ANY = ["qr", "svd", "svdvals", "pinv", "diagonal", "trace", "matrix_transpose"]
 ORDERS = ["fro", "nuc", 1, -1, 2, -2, np.inf, -np.inf]
 
 
@@ -41,6 +41,8 @@ def test_functions_of_any_matrices(xp, dtype, shape):
     calls += [calling(name, offset=k) for name in ("diagonal", "trace") for k in (-1, 2, 9)]
     for call in calls:
         compare(xp, call, sample(shape, dtype), ulps=4, scale=1, views=True)
+    full_rank = np.full(shape[:-2], min(shape[-2:]))  # NumPy 2.3 raises for an empty matrix.
+    compare(xp, calling("matrix_rank"), sample(shape, dtype), expected=full_rank, views=True)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
