@@ -7,8 +7,9 @@ backend, which is on the GPU where there is one. `MLXBackend` is this namespace 
 import sys as _sys
 from contextlib import suppress as _suppress
 from math import e, inf, nan, pi
+from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from . import custom, distributed, fft, linalg, nn, plugins, random, special
+from . import distributed, plugins
 from ._backend import MLXBackend, eval
 from ._dispatch import Namespace as _Namespace
 from ._dispatch import dispatching as _of
@@ -49,6 +50,9 @@ from .transforms.autodiff import grad, jvp, stop_gradient, value_and_grad, vjp
 from .transforms.compilation import clear_compile_cache, compile
 from .transforms.custom_gradients import checkpoint, custom_vjp
 from .transforms.vectorization import vmap
+
+if _TYPE_CHECKING:  # The namespace imports these at their first use.
+    from . import custom, fft, linalg, nn, random, special
 
 with _suppress(ImportError):  # einops is optional.
     from . import _einops  # noqa: F401

@@ -1,5 +1,6 @@
 """Turns methods of the backend into the functions of the `mlxbackend` module."""
 
+import importlib
 import inspect
 from collections.abc import Callable
 from types import ModuleType
@@ -57,6 +58,12 @@ class Namespace(ModuleType):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return __import__, (self.__name__,)
+
+    def __getattr__(self, name: str) -> ModuleType:
+        """Imports a public submodule at its first use, which keeps our own import short."""
+        if name not in vars(self).get("__all__", ()):
+            raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
+        return importlib.import_module(f"{self.__name__}.{name}")
 
     def __dir__(self) -> list[str]:
         """Leaves out the private packages, such as `core`, which importing makes attributes."""

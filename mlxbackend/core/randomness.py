@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from functools import partial, wraps
+from functools import cached_property, partial, wraps
 from typing import Any, TypeAlias
 
 import mlx.core as mx
@@ -18,7 +18,7 @@ import numpy as np
 from .errors import TraceError
 from .scope import ABSTRACT, changed_scope, current_scope
 
-Seed: TypeAlias = int | list[int] | tuple[int, ...] | np.random.SeedSequence | None
+Seed: TypeAlias = "int | list[int] | tuple[int, ...] | np.random.SeedSequence | None"
 #: Takes the source of a draw, and the function that gives the key which it would have had.
 Dealer: TypeAlias = Callable[["KeySource", Callable[[], mx.array]], mx.array]
 
@@ -27,10 +27,16 @@ class KeySource:
     """A sequence of keys. NumPy's bit generator has a lock, so threads may share one."""
 
     def __init__(self, seed: Seed = None) -> None:
-        self.bits = np.random.PCG64(seed)
+        if seed is not None:
+            self.bits = np.random.PCG64(seed)
         #: The dealers that were at work when it got its seed. They leave its keys as they are,
         #: since each run of their function would seed it alike.
         self._outer_dealers = () if seed is None else current_scope().dealers
+
+    @cached_property
+    def bits(self) -> np.random.PCG64:
+        """Fresh entropy. It is taken at first use, so that our import does without `np.random`."""
+        return np.random.PCG64()
 
     def reseed(self, seed: Seed) -> None:
         if current_scope().tracers & ABSTRACT:

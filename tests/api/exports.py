@@ -36,7 +36,7 @@ def as_ruff(name):
 
 def public_names_in(source):
     names = set()
-    for statement in ast.parse(source).body:
+    for statement in ast.walk(ast.parse(source)):
         if isinstance(statement, ast.ImportFrom):
             names.update(alias.asname or alias.name for alias in statement.names)
         elif isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Name):

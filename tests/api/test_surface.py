@@ -2,10 +2,12 @@ import doctest
 import inspect
 import pickle
 import pydoc
+import sys
 from pathlib import Path
 
 import pytest
 from api import exports, surface
+from child_process import run
 
 import mlxbackend
 from mlxbackend._catalogue import OWNERS
@@ -27,6 +29,10 @@ def test_every_public_name_is_pinned():
 @pytest.mark.parametrize("module", OWNERS)
 def test_a_module_exports_every_op_of_its_class(module):
     assert exports.path_of(module).read_text("utf-8") == exports.source_of(module), "run `make api`"
+
+
+def test_submodules_are_there_after_a_plain_import():
+    run(sys.executable, "-c", "import mlxbackend as xp; xp.nn.relu, xp.custom.Kernel, xp.fft.fft")
 
 
 def test_completion_offers_no_private_package():
