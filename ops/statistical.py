@@ -68,10 +68,12 @@ def _deviations_in_two_passes(
 
 
 def _deviations_numpy(x: Any, *, axis: tuple[int, ...], keepdims: bool) -> Any:
-    deviations = np.asarray(x - np.mean(x, axis, keepdims=True)) if x.size else x.copy()
+    deviations: Any = np.asarray(x - np.mean(x, axis, keepdims=True)) if x.size else x.copy()
     if x.dtype.kind == "c":
-        return np.sum(deviations.real**2 + deviations.imag**2, axis, keepdims=keepdims)
-    return np.sum(np.square(deviations, out=deviations), axis, keepdims=keepdims)
+        squares = deviations.real**2 + deviations.imag**2
+    else:
+        squares = np.square(deviations, out=deviations)
+    return squares.sum(axis, keepdims=keepdims)
 
 
 class Statistical(Family):
