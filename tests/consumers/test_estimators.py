@@ -5,7 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import sklearn
 from consumers.estimator_trials import CLASSES, answers, estimator_named, numpy_answers
+from packaging.version import Version
 from sklearn.utils import get_tags
 
 from mlxbackend import MLXBackend
@@ -52,6 +54,9 @@ DECOMPOSING = [
     "RidgeClassifier",
     "RidgeClassifierCV",
 ]
+if Version(sklearn.__version__) >= Version("1.10"):
+    ON_GPU += ["LogisticRegressionCV", "MaxAbsScaler"]
+    DECOMPOSING += ["LedoitWolf", "OAS"]
 ARRAY_API = ON_GPU + DECOMPOSING
 DECOMPOSITIONS = {
     f"linalg.{name}" for name in ("cholesky", "eigh", "inv", "slogdet", "solve", "svd")
