@@ -67,7 +67,7 @@ def broadcast(*shapes: Shape) -> Shape:
                 result[axis] = length
             elif length not in (1, result[axis]):
                 raise ValueError(
-                    f"shapes {' '.join(map(str, shapes))} cannot be broadcast together"
+                    f"shapes {' '.join(map(str, shapes))} could not be broadcast together"
                 )
     return as_shape(result)
 

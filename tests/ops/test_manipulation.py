@@ -150,7 +150,7 @@ X = numbered((2, 3))
         ("broadcast_to", (X, (3,)), {}, ValueError, "(2, 3)"),
         ("broadcast_to", (X, (2, 4)), {}, ValueError, "(2, 4)"),
         ("broadcast_arrays", (X, X.T), {}, ValueError, "(3, 2)"),
-        ("broadcast_shapes", ((2,), (3,)), {}, ValueError, "(3,)"),
+        ("broadcast_shapes", ((2,), (3,)), {}, ValueError, "(3,) could not be broadcast"),
         ("concat", ([],), {}, ValueError, "at least one"),
         ("concat", ([X, X.T],), {}, ValueError, "(3, 2)"),
         ("concat", ([X, X[0]],), {}, ValueError, "(3,)"),
