@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import mlx.core as mx
 import numpy as np
@@ -32,9 +31,6 @@ from .accumulation import (
     accumulating_numpy,
     product_by_doubling,
 )
-
-if TYPE_CHECKING:
-    pass
 
 _NUMBERS = kinds("iufc")
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mlx.core as mx
 import numpy as np
@@ -13,23 +13,13 @@ from ..core.array import Array
 from ..core.checks import Verifier
 from ..core.family import Family, op
 from ..core.fusion import fused
-from ..core.routes import (
-    UNTRACED,
-    Guard,
-    host,
-    kernel,
-    native,
-    slow_on_cpu,
-)
+from ..core.routes import UNTRACED, Guard, host, kernel, native, slow_on_cpu
 from ..core.routing import Op, TupleOp
 from ..core.scope import current_scope
 from ..core.shapes import Shape, as_axis, broadcast, replaced
 from ..core.transfer import HostArray, unprotected
 from ..kernels import gather
 from .keys import ArrayIndex, require_in_range
-
-if TYPE_CHECKING:
-    pass
 
 _NOT_ON_HOST = Guard(
     "the array is in NumPy's memory, and would be copied whole",

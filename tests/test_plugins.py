@@ -1,6 +1,5 @@
 import os
 import shutil
-import subprocess
 import sys
 import threading
 import types
@@ -8,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from child_process import run
 
 import mlxbackend
 from mlxbackend import MLXBackend, plugins
@@ -109,9 +109,8 @@ def test_an_override_reaches_the_ops_that_are_built_on_it(source, monkeypatch):
 def test_the_example_installs_as_a_package_and_passes_the_shared_op_tests(tmp_path):
     source, site = shutil.copytree(EXAMPLE, tmp_path / "source"), tmp_path / "site"
     pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, source]
-    subprocess.run(pip, check=True)
+    run(*pip)
     environment = {**os.environ, "PYTHONPATH": str(site), "MLXBACKEND_TEST_DEVICES": "wide-sum"}
     files = [f"tests/ops/test_{name}.py" for name in ("statistical", "linear_algebra", "searching")]
     command = [sys.executable, "-m", "pytest", "-q", "-k", "wide-sum", *files]
-    result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout
+    run(*command, cwd=ROOT, env=environment)

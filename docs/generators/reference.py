@@ -1,4 +1,4 @@
-"""The API reference: a page for each public module and for each large class."""
+"""The API reference: a page for each public module, and one for the classes."""
 
 import inspect
 from collections.abc import Iterable
@@ -25,8 +25,8 @@ the full contract of the functions that it has.
 
 def write_pages(folder: Path) -> None:
     submodules = filter(inspect.ismodule, (getattr(mlxbackend, n) for n in mlxbackend.__all__))
-    pages = {module.__name__: module_page(module) for module in (mlxbackend, *submodules)}
-    pages = {"mlxbackend": pages.pop("mlxbackend"), "classes": classes_page(), **pages}
+    pages = {"mlxbackend": module_page(mlxbackend), "classes": classes_page()}
+    pages |= {module.__name__: module_page(module) for module in submodules}
     (folder / "api").mkdir()
     for name, text in pages.items():
         (folder / "api" / f"{name}.rst").write_text(text, "utf-8")

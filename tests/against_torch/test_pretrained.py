@@ -1,11 +1,11 @@
 """The sentence encoder of the gallery, against the reference implementation."""
 
 import runpy
-import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+from child_process import run
 
 EXAMPLE = Path(__file__).parents[2] / "docs" / "examples" / "sentence_encoder.py"
 REFERENCE = """
@@ -27,7 +27,7 @@ def test_the_encoder_gives_the_vectors_of_transformers(tmp_path):
     sentences = [*example["QUESTIONS"], *example["ANSWERS"], "", "Où est la gare ? " * 12]
     # Outside the checkout, where transformers would take our kernels/ for its own `kernels`.
     command = [sys.executable, "-c", REFERENCE, example["MODEL"], *sentences]
-    subprocess.run(command, cwd=tmp_path, check=True)
+    run(*command, cwd=tmp_path)
     reference = np.load(tmp_path / "reference.npz")
 
     encoder = example["Encoder"]()
