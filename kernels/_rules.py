@@ -1,23 +1,24 @@
 """Rules that carry a kernel through MLX's transforms, which see a launch as opaque."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import mlx.core as mx
 
-from .target import Target
+from .target import Target, as_default
 
 Rule = Callable[..., Any]
+Result = TypeVar("Result")
 
 
 def call_with_rules(
     target: Target,
-    forward: Callable[..., mx.array],
+    forward: Callable[..., Result],
     *arrays: mx.array,
     vmap: Rule | None = None,
     vjp: Rule | None = None,
     jvp: Rule | None = None,
-) -> mx.array:
+) -> Result:
     """`forward(*arrays)`, with rules as `mx.custom_function` takes them.
 
     Without a vjp, the result is a constant to differentiation, as an index or a count is.
@@ -33,7 +34,8 @@ def call_with_rules(
         function.vjp(vjp)
     else:
         arrays = tuple(mx.stop_gradient(array, stream=target.stream) for array in arrays)
-    return cast(mx.array, function(*arrays))
+    with as_default(target.stream):
+        return cast(Result, function(*arrays))
 
 
 def vmap_along(target: Target, function: Callable[[mx.array, int], mx.array], axis: int) -> Rule:

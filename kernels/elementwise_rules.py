@@ -5,6 +5,8 @@ from typing import Any, cast
 
 import mlx.core as mx
 
+from .target import as_default
+
 
 def transformable(
     function: Callable[..., mx.array],
@@ -49,7 +51,8 @@ def transformable(
     custom.vjp(pull_back)
     custom.jvp(push_forward)
     custom.vmap(batch)
-    result = cast(mx.array, custom(*operands))
+    with as_default(stream):
+        result = cast(mx.array, custom(*operands))
     shape, dtype = result.shape, result.dtype
     return result
 

@@ -1,6 +1,7 @@
 """Where a kernel runs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -30,3 +31,17 @@ class Target:
     order: Order = "shuffled"
     #: Takes over each launch once it has been checked. The proof harness guards outputs with it.
     intercept: "Callable[[Kernel, Target, Launch], list[mx.array]] | None" = None
+
+
+@contextmanager
+def as_default(stream: mx.Stream) -> Iterator[None]:
+    """For a call of `mx.custom_function`, whose own ops go to the default stream.
+
+    That belongs to one thread, and may be a GPU's that refuses float64.
+    """
+    theirs = mx.default_stream(stream.device)
+    try:
+        with mx.stream(stream):
+            yield
+    finally:
+        mx.set_default_stream(theirs)  # MLX restores only that of the default device.

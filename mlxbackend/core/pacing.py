@@ -17,7 +17,7 @@ _floors: dict[mx.Stream, int] = {}
 def run_ahead(data: mx.array, device: Device, stream: mx.Stream) -> bool:
     """Start to compute `data`, unless a trace needs its graph or it has to wait for its turn."""
     scope = current_scope()
-    if device.kind != "gpu" or scope.trace or (scope.track and scope.track.tasks):
+    if device.kind != "gpu" or scope.trace or scope.in_rule or (scope.track and scope.track.tasks):
         return False
     with lock:
         start(data)

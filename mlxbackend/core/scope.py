@@ -72,6 +72,8 @@ class Scope:
     order: int = 0
     #: A vmap is among them, for which some of MLX's ops have no rule.
     is_batched: bool = False
+    #: MLX is running a gradient rule of ours, and lets no work start until it has them all.
+    in_rule: bool = False
     observers: tuple[Observer, ...] = ()
     forbids_fallback: bool = False
     forced: Route | None = None

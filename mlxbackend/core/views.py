@@ -13,6 +13,7 @@ import mlx.core as mx
 import numpy as np
 
 from ..kernels.operands import row_strides
+from ..kernels.target import as_default
 from . import memory
 from .devices import Device
 from .shapes import Shape, replaced
@@ -244,7 +245,8 @@ def from_parts(real: mx.array, imag: mx.array, stream: mx.Stream) -> mx.array:
     join = mx.custom_function(interleave)
     join.vjp(lambda _, grad, __: (mx.real(grad, stream=stream), mx.imag(grad, stream=stream)))
     join.jvp(lambda _, tangents: interleave(*tangents))
-    return join(real, imag)  # type: ignore[return-value]
+    with as_default(stream):
+        return join(real, imag)  # type: ignore[return-value]
 
 
 def _as_slice(positions: range) -> slice:

@@ -1,6 +1,7 @@
 """Functions that choose how they are differentiated."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import wraps
 from typing import Any
 
@@ -12,7 +13,8 @@ from ..core.errors import TraceError
 from ..core.evaluation import lock
 from ..core.randomness import repeating
 from ..core.scope import DIFFERENTIATED, current_scope
-from .rules import with_vjp
+from ..kernels.target import as_default
+from .rules import stream_for_all, with_vjp
 from .taping import taped_transform
 from .tracing import TracedFunction, traced_input
 
@@ -68,8 +70,17 @@ def checkpoint(function: Callable[..., Any]) -> Callable[..., Any]:
             repeating(lambda given: function(*given[0], **given[1])),
             (args, kwargs),
         )
-        with lock:
-            outputs = mx.checkpoint(lambda *arrays: traced(*arrays))(*map(traced_input, inputs))
+        xp = inputs[0]._backend
+
+        def run(*arrays: mx.array) -> list[mx.array]:
+            is_forward = not traced.output_count
+            results = traced(*arrays)
+            if is_forward:  # MLX adds its own ops next, and only the results tell their stream.
+                context.enter_context(as_default(stream_for_all(xp, [*arrays, *results])))
+            return results
+
+        with lock, ExitStack() as context:
+            outputs = mx.checkpoint(run)(*map(traced_input, inputs))
         if any(storage.tracers & DIFFERENTIATED for storage in traced.captured):
             raise _captured("checkpoint")
         return traced.result(outputs, inputs)

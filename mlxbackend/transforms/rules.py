@@ -6,9 +6,11 @@ from typing import Any, TypeAlias
 import mlx.core as mx
 
 from ..core.array import Array, from_mlx
+from ..core.devices import CPU
 from ..core.dtypes import FROM_MLX
 from ..core.routing import detached
 from ..core.scope import ABSTRACT, DIFFERENTIATED, Trace, changed_scope, current_scope
+from ..kernels.target import as_default
 
 #: (inputs, output, cotangent of the output) -> a cotangent or None for each input. Where a function
 #: has several outputs, the last two are tuples.
@@ -27,14 +29,13 @@ def with_vjp(function: Callable[..., Any], vjp: Vjp, inputs: Sequence[Array]) ->
     width = len(results)
 
     def pull_back(*data: mx.array) -> list[mx.array]:
-        arrays = _traced(xp, data)
-        arguments, outputs, seeds = arrays[:count], arrays[count:-width], arrays[-width:]
-        pulled = (
-            vjp(arguments, outputs[0], seeds[0]) if is_single else vjp(arguments, outputs, seeds)
-        )
-        if isinstance(pulled, Array) or len(pulled) != count:
-            raise TypeError(f"a vjp must return a sequence of {count} cotangents")
-        return [_fitted(one, x)._mlx() for one, x in zip(pulled, arguments, strict=True)]
+        with changed_scope(in_rule=True):
+            arrays = _traced(xp, data)
+            arguments, outputs, seeds = arrays[:count], arrays[count:-width], arrays[-width:]
+            pulled = vjp(arguments, *((outputs[0], seeds[0]) if is_single else (outputs, seeds)))
+            if isinstance(pulled, Array) or len(pulled) != count:
+                raise TypeError(f"a vjp must return a sequence of {count} cotangents")
+            return [_fitted(one, x)._mlx() for one, x in zip(pulled, arguments, strict=True)]
 
     data = _attached(xp, pull_back, count, [x._mlx() for x in (*inputs, *results)])
     sources = [x._storage for x in (*inputs, *results)]
@@ -62,7 +63,13 @@ def _attached(xp: Any, pull_back: _MlxFunction, count: int, data: list[mx.array]
     custom = mx.custom_function(lambda *arrays: list(arrays[count:]))
     custom.vjp(backward)
     custom.vmap(batch)
-    return custom(*data)
+    with as_default(stream_for_all(xp, data)):
+        return custom(*data)
+
+
+def stream_for_all(xp: Any, data: Sequence[mx.array]) -> mx.Stream:
+    """The stream of an op that takes all of `data`."""
+    return (CPU if any(x.dtype == mx.float64 for x in data) else xp._device)._stream
 
 
 def as_stacks(

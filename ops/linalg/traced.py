@@ -18,6 +18,7 @@ from ...core.routes import ON_CPU, Guard, Need, Route, composite, kinds, native
 from ...core.routing import TupleOp
 from ...core.scope import ABSTRACT
 from ...core.shapes import broadcast
+from ...kernels.target import as_default
 from ...transforms.rules import as_stacks
 
 if TYPE_CHECKING:
@@ -51,7 +52,8 @@ def _over_stacks(*matrices: mx.array, name: str, stream: mx.Stream) -> Any:
 
     custom = mx.custom_function(run)
     custom.vmap(batch)
-    return custom(*matrices)
+    with as_default(stream):
+        return custom(*matrices)
 
 
 _mlx_linalg = TupleOp("mlx_linalg", native(_over_stacks, ON_CPU)).run

@@ -1,10 +1,13 @@
 """vjp, jvp, checkpoint and custom_vjp."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from every_route import assert_same
 
 from mlxbackend import TraceError
+from mlxbackend.core.pacing import EAGER_BYTES
 
 X, W = np.float32([[1, 2], [3, 4]]), np.float32([5, -1])
 
@@ -121,3 +124,26 @@ def test_a_second_result_passes_through_grad(xp):
     assert (gradient.tolist(), extra["note"]) == ([2, 6], "kept")
     with pytest.raises(TypeError, match="must return a pair"):
         xp.grad(xp.sum, has_aux=True)(x)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("name", ["checkpoint", "custom_vjp", "inv", "sort", "hypot"])
+def test_a_rule_leaves_no_op_on_the_default_stream(xp, name, dtype):
+    """That stream ends with its thread. On a machine with a GPU it also refuses float64."""
+    function = {
+        "checkpoint": xp.checkpoint(lambda x: xp.astype(x, xp.float64) ** 2),
+        "custom_vjp": xp.custom_vjp(xp.square, lambda args, y, g: (2 * g * args[0],)),
+        "inv": xp.linalg.inv,
+        "sort": xp.sort,
+        "hypot": lambda x: xp.hypot(x, 2 * x),
+    }[name]
+    both = xp.value_and_grad(lambda x: xp.sum(function(x) ** 2))
+    with ThreadPoolExecutor(1) as pool:
+        lazy = pool.submit(both, xp.asarray(X, dtype=dtype)).result()
+    assert_same(lazy, both(xp.asarray(X, dtype=dtype)))
+
+
+def test_a_rule_may_make_arrays_that_a_gpu_would_start_on_at_once(xp):
+    x = xp.ones(EAGER_BYTES // 4, dtype="f4")
+    doubled = xp.custom_vjp(lambda x: x, lambda args, y, g: (xp.roll(g, 1) * xp.max(g + g),))
+    assert_same(xp.grad(lambda x: xp.sum(doubled(x)))(x), np.full(x.shape, 2, "f4"))
