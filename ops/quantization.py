@@ -86,7 +86,11 @@ def _matmul_mlx(
 ) -> mx.array:
     size = block_size or _MLX_BLOCK_SIZES[0]
     blocks = (codes.shape[0], x.shape[-1] // size)
-    scales, offsets = (mx.broadcast_to(one, blocks, stream=stream) for one in affine)
+    # On CUDA, MLX has no product for weights that are not dense.
+    scales, offsets = (
+        mx.contiguous(mx.broadcast_to(one, blocks, stream=stream), stream=stream) for one in affine
+    )
+    codes = mx.contiguous(codes, stream=stream)
     return mx.quantized_matmul(x, codes, scales, offsets, group_size=size, bits=bits, stream=stream)
 
 

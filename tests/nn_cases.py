@@ -170,6 +170,10 @@ def norms():
             yield call("layer_norm", x, shape, **options)
         yield call("rms_norm", x, shape, eps=1e-3)
         yield call("rms_norm", x, shape, normal(*shape), eps=1e-6)
+    for length in (8, 1028, 2051):  # Rows of whole packs for a SIMD group and for more, and not.
+        rows, weight = 3 + normal(3, length), normal(length)
+        yield call("layer_norm", rows, (length,), weight, normal(length, seed=1))
+        yield call("rms_norm", rows, (length,), weight, eps=1e-6)
     for options in grid(4, num_groups=[1, 2, 4], weight=[None, normal(4)], eps=[1e-5, 0.1]):
         bias = None if options["weight"] is None else normal(4, seed=1)
         yield call("group_norm", x, bias=bias, **options)

@@ -12,6 +12,7 @@ from ...core.array import Array
 from ...core.family import Family, op
 from ...core.routes import ON_GPU, Guard, composite, native
 from ...core.routing import Op, detached
+from ...core.scope import DIFFERENTIATED
 from ...core.shapes import ShapeLike, as_shape
 from .common import floats, per_channel, require_shape, widened
 
@@ -19,6 +20,11 @@ if TYPE_CHECKING:
     from ..._backend import MLXBackend
 
 _NOT_EMPTY = Guard("the array is empty", lambda x, *others, **options: x.size > 0)
+_WHOLE_PACKS = Guard(
+    "on CUDA, MLX's gradient is wrong for rows that are no multiple of 16 bytes",
+    lambda x, *others, **options: x.shape[-1] * x.dtype.itemsize % 16 == 0,
+    applies=lambda s: s.device._is_cuda and bool(s.tracers & DIFFERENTIATED),
+)
 
 
 def _layer_norm_mlx(x: mx.array, *affine: mx.array, eps: float, stream: mx.Stream) -> mx.array:
@@ -77,7 +83,9 @@ def _as_eps(eps: float) -> float:
 class Normalization(Family):
     #: Over the last axis. A weight may follow the array, and then a bias.
     _layer_norm = Op(
-        "nn.layer_norm", native(_layer_norm_mlx, ON_GPU, _NOT_EMPTY), composite(_layer_norm)
+        "nn.layer_norm",
+        native(_layer_norm_mlx, ON_GPU, _NOT_EMPTY, _WHOLE_PACKS),
+        composite(_layer_norm),
     )
     _rms_norm = Op("nn.rms_norm", native(_rms_norm_mlx, ON_GPU, _NOT_EMPTY), composite(_rms_norm))
 
