@@ -40,6 +40,14 @@ def _grid(n: int) -> list[np.ndarray]:
     return [images, np.tanh(normal(len(images), *images.shape[2:], 2, seed=1))]
 
 
+def _utterances(n: int) -> list[np.ndarray]:
+    batch = max(n // 2**20, 2)
+    logits = normal(200, batch, 32)
+    log_probs = logits - np.log(np.exp(logits).sum(axis=2, keepdims=True))
+    labels = 1 + integers(batch * 30, 31).reshape(batch, 30)
+    return [log_probs, labels, np.full(batch, 200), np.full(batch, 30)]
+
+
 def _batch_and_weights(n: int) -> list[np.ndarray]:
     images = normal(max(n // 2**18, 2), 3, 32, 32)
     shapes = [(32, 3, 3, 3), (64, 32, 3, 3), (10, 64 * 8 * 8)]
@@ -119,4 +127,5 @@ NETWORKS = [
     _layer("gelu", lambda n: [_rows(n)]),
     _layer("softmax", lambda n: [_rows(n)], dim=-1),
     _layer("cross_entropy", lambda n: [x := _rows(n), integers(len(x), 1024)]),
+    _layer("ctc_loss", _utterances),
 ]

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import mlx.core as mx
+import numpy as np
 
 from .kernel import Kernel
 from .sources import read_source
@@ -132,6 +133,22 @@ def divider(d: int) -> tuple[int, int, int]:
     shift = (d - 1).bit_length()
     multiplier = 2**32 * (2**shift - d) // d + 1
     return d, multiplier - 2**32 * (multiplier >= 2**31), shift
+
+
+def dividers(lengths: Sequence[int]) -> tuple[int, ...]:
+    """The words that `unflatten` in sources/volume.h takes."""
+    return tuple(word for length in lengths for word in divider(length))
+
+
+def in_three(sizes: Sequence[int], missing: int = 1) -> tuple[int, ...]:
+    """Sizes along up to three axes, as sources/volume.h takes them."""
+    return (missing,) * (3 - len(sizes)) + tuple(sizes)
+
+
+def float_word(value: float) -> int:
+    """The word with the bits of a float32."""
+    with np.errstate(over="ignore"):
+        return int(np.float32(value).view(np.int32))
 
 
 class Layout(NamedTuple):

@@ -5,6 +5,7 @@ take tenths, and MLX builds again in each process. Here the code is kept on disk
 travel as arguments of the launch.
 """
 
+import math
 from functools import lru_cache, partial
 from typing import TypeAlias, cast
 
@@ -84,11 +85,15 @@ def generate(definition: Definition, launch: Launch) -> str:
     if launch.words:
         gather("uint32_t", "words", len(launch.words))
     opening += [_template_argument(name, value) for name, value in launch.template]
+    # The compiler spends registers freely unless it is told how many threadgroups share a core.
+    resident = dict(launch.template).get("GROUPS_PER_CORE")
+    bounds = f"__launch_bounds__({math.prod(launch.threadgroup)}, {resident}) " * bool(resident)
+    signature = f"{bounds}mlxbackend_{definition.name}({', '.join(parameters)})"
     return "\n".join(
         [
             read_source("standalone.cu"),
             f'#line 1 "header"\n{definition.headers["cuda"]}\n\n#line 1 "generated"',
-            f'extern "C" __global__ void mlxbackend_{definition.name}({", ".join(parameters)}) {{',
+            f'extern "C" __global__ void {signature} {{',
             *opening,
             f'{definition.prologue}#line 1 "source"\n{definition.sources["cuda"]}\n}}\n',
         ]

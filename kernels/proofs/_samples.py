@@ -62,6 +62,17 @@ def sample(dtype: mx.Dtype, shape: Sequence[int], seed: int = 0) -> mx.array:
     return mx.array(rng.choice(pool, size).reshape(shape), dtype)
 
 
+def normal(
+    shape: Sequence[int], dtype: mx.Dtype = mx.float32, *, mean: float = 0, seed: int = 0
+) -> mx.array:
+    return mx.array(np.random.default_rng(seed).normal(mean, 1, shape).astype(np.float32), dtype)
+
+
+def whole_numbers(shape: Sequence[int]) -> mx.array:
+    """Small ones in float32, whose sums of products have the same bits in any order."""
+    return mx.array(np.random.default_rng(shape).integers(1, 8, shape).astype(np.float32))
+
+
 def stable_order(x: NDArray[Any], axis: int, descending: bool) -> NDArray[np.intp]:
     """An argsort in which equal values keep their order, in either direction."""
     if not descending:

@@ -11,5 +11,5 @@ for (; walk.at < walk.end; walk.at += walk.stride) {
   const Pack<uint8_t> flags = load_pack(mask, walk.at, walk.begin, walk.end, uint8_t(0));
   UNROLL for (uint i = 0; i < Pack<uint8_t>::SIZE; i++) count += flags.item[i] != 0;
 }
-count = team_scan<AddCounts>(here, count, scratch).total;
+count = team_scan<Add<uint>>(here, count, scratch).total;
 if (here.x == 0) counts[here.group_y] = count;

@@ -9,7 +9,7 @@ threadgroup ushort found[GROUP_SIZE * Pack<uint8_t>::SIZE];
 
 uint written = 0;
 for (uint chunk = here.x; chunk < here.group_y; chunk += GROUP_SIZE) written += counts[chunk];
-written = team_scan<AddCounts>(here, written, scratch).total;
+written = team_scan<Add<uint>>(here, written, scratch).total;
 
 const uint offset = here.x * Pack<uint8_t>::SIZE;
 Walk walk = walk_row<uint8_t>(here, 1, mask_shape[0]);
@@ -18,7 +18,7 @@ for (; walk.at - offset < walk.end; walk.at += walk.stride) {
   uint count = 0;
   UNROLL for (uint i = 0; i < Pack<uint8_t>::SIZE; i++) count += flags.item[i] != 0;
 
-  const Scanned<uint> team = team_scan<AddCounts>(here, count, scratch);
+  const Scanned<uint> team = team_scan<Add<uint>>(here, count, scratch);
   uint slot = team.before;
   UNROLL for (uint i = 0; i < Pack<uint8_t>::SIZE; i++) {
     if (flags.item[i] != 0) found[slot++] = ushort(offset + i);

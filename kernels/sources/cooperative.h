@@ -121,9 +121,10 @@ INLINE uint column_start(uint column, uint length, uint inner) {
 // How many loads a thread that walks a column starts before it uses the first.
 enum : uint { IN_FLIGHT = 8 };
 
-struct AddCounts {
-  static INLINE uint identity() { return 0; }
-  static INLINE uint apply(uint a, uint b) { return a + b; }
+template <typename A>
+struct Add {
+  static INLINE A identity() { return A(0); }
+  static INLINE A apply(A a, A b) { return a + b; }
 };
 
 template <typename A>

@@ -3,6 +3,7 @@
 
 #define INLINE __device__ __forceinline__
 #define UNROLL _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
 #define threadgroup __shared__
 
 typedef unsigned int uint;
@@ -32,6 +33,8 @@ INLINE uint lanes_alike(uint word, uint mask) {
       : "r"(word), "r"(mask));
   return lanes;
 }
+
+INLINE bool in_any_lane(bool holds) { return __any_sync(~0u, holds); }
 
 INLINE uint count_bits(uint word) { return __popc(word); }
 INLINE uint bits_of_float(float value) { return __float_as_uint(value); }

@@ -3,6 +3,7 @@
 
 #define INLINE inline
 #define UNROLL _Pragma("clang loop unroll(full)")
+#define ROLLED _Pragma("clang loop unroll(disable)")
 
 INLINE void group_barrier() { threadgroup_barrier(mem_flags::mem_threadgroup); }
 INLINE void lane_barrier() { simdgroup_barrier(mem_flags::mem_threadgroup); }
@@ -19,6 +20,8 @@ INLINE uint lanes_alike(uint word, uint mask) {
   const uint lanes = uint((simd_vote::vote_t)simd_ballot(set));
   return set ? lanes : ~lanes;
 }
+
+INLINE bool in_any_lane(bool holds) { return (simd_vote::vote_t)simd_ballot(holds) != 0; }
 
 INLINE uint count_bits(uint word) { return popcount(word); }
 INLINE uint bits_of_float(float value) { return as_type<uint>(value); }

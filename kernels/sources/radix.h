@@ -60,7 +60,7 @@ INLINE Ranking<ITEMS> rank_digits(
   UNROLL for (uint simd = 0; simd < SIMD_COUNT; simd++) {
     ranking.count += tallies[simd * DIGITS + here.x];
   }
-  ranking.start = team_scan<AddCounts>(here, ranking.count, scratch).before;
+  ranking.start = team_scan<Add<uint>>(here, ranking.count, scratch).before;
   uint slot = ranking.start;
   UNROLL for (uint simd = 0; simd < SIMD_COUNT; simd++) {
     const uint tally = tallies[simd * DIGITS + here.x];

@@ -22,10 +22,10 @@ const uint books = (here.group_x * DIGITS + here.x) * here.groups_y;
 uint vacant = chunk.row_start;
 if (here.group_y > 0) vacant += counts[books + here.group_y - 1];
 const uint in_row = counts[books + here.groups_y - 1];
-vacant += team_scan<AddCounts>(here, in_row, scratch).before;
+vacant += team_scan<Add<uint>>(here, in_row, scratch).before;
 
 // Where the whole row has one digit, as small integers have in most passes, nothing moves.
-if (team_scan<AddCounts>(here, uint(in_row > 0), scratch).total == 1) {
+if (team_scan<Add<uint>>(here, uint(in_row > 0), scratch).total == 1) {
   for (uint base = chunk.begin + here.x; base < chunk.end; base += GROUP_SIZE * IN_FLIGHT) {
     UNROLL for (uint i = 0; i < IN_FLIGHT; i++) {
       const uint at = base + i * GROUP_SIZE;

@@ -75,9 +75,11 @@ def native(run: Callable[..., Any], *conditions: Need | Guard) -> Route:
     return Route("native", run, conditions)
 
 
-def kernel(run: Callable[..., Any], *conditions: Need | Guard) -> Route:
+def kernel(
+    run: Callable[..., Any], *conditions: Need | Guard, differentiable: bool = True
+) -> Route:
     """One of our GPU kernels: `run(target, *mx_arrays, **options)`."""
-    return Route("kernel", run, conditions)
+    return Route("kernel", run, conditions, differentiable=differentiable)
 
 
 def composite(run: Callable[..., Any], *conditions: Need | Guard) -> Route:

@@ -10,11 +10,12 @@ import mlx.core as mx
 from ...core import dtypes
 from ...core.array import Array
 from ...core.family import Family, op
-from ...core.routes import ON_GPU, Guard, composite, native
+from ...core.routes import ON_GPU, Guard, composite, kernel, native
 from ...core.routing import Op
 from ...core.scope import DIFFERENTIATED
 from ...core.shapes import Shape, broadcast
-from .common import floats, require_probability, widened
+from ...kernels import attention
+from .common import FLOAT32, FOR_CUDA, UNBATCHED, floats, kernel_takes, require_probability, widened
 
 if TYPE_CHECKING:
     from ..._backend import MLXBackend
@@ -25,6 +26,17 @@ def _suits_mlx(q: Array, k: Array, v: Array, *mask: Array, dropout: float, **opt
     if not (is_regular and q.size and v.size and k.shape[1] == v.shape[1] <= q.shape[1]):
         return False
     return not dropout and not any(one._tracers & DIFFERENTIATED for one in mask)
+
+
+def _suits_kernel(q: Array, k: Array, v: Array, *mask: Array, **options: Any) -> bool:
+    if mask or not _suits_mlx(q, k, v, **options):
+        return False
+    sizes = (q.size, k.size, v.size, math.prod(q.shape[:-1]) * v.shape[-1])
+    return max(q.shape[-1], v.shape[-1]) <= attention.MAX_WIDTH and kernel_takes(*sizes)
+
+
+def _fills_gpu(q: Array, *others: Array, **options: Any) -> bool:
+    return q.shape[-2] >= 128 and math.prod(q.shape[:-1]) >= 1 << 14
 
 
 def _attention_mlx(
@@ -89,6 +101,17 @@ def _shape_of_scores(q: Array, k: Array, v: Array, enable_gqa: bool) -> Shape:
 class Attention(Family):
     _attention = Op(
         "nn.scaled_dot_product_attention",
+        kernel(
+            lambda target, *arrays, dropout, **options: attention.attention(
+                target, *arrays, **options
+            ),
+            FLOAT32,
+            Guard("it needs four axes, narrow heads, no dropout and no mask", _suits_kernel),
+            UNBATCHED,
+            FOR_CUDA,
+            Guard("there are too few queries to fill a GPU", _fills_gpu, advisory=True),
+            differentiable=False,
+        ),
         native(
             _attention_mlx,
             ON_GPU,

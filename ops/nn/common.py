@@ -1,4 +1,4 @@
-"""The checks of arguments that all of `nn` shares."""
+"""The checks of arguments and the conditions on routes that all of `nn` shares."""
 
 from __future__ import annotations
 
@@ -9,13 +9,34 @@ from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
 from ...core import dtypes
 from ...core.array import Array
 from ...core.family import Family, op
+from ...core.routes import Guard, Need
+from ...core.scope import ABSTRACT, current_scope
 from ...core.shapes import Shape, as_integers
+from ...kernels.gather import MAX_SIZE
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 #: One number for all spatial axes, or one for each.
 PerAxis: TypeAlias = int | Sequence[int]
+
+FLOAT32 = Need("it is for float32", lambda situation: situation.dtype is dtypes.float32)
+UNBATCHED = Guard(
+    "it has no rule for vmap",
+    lambda *operands, **options: not current_scope().is_batched,
+    applies=lambda situation: bool(situation.tracers & ABSTRACT),
+)
+FOR_CUDA = Guard(
+    "MLX's own is tuned for Metal",
+    lambda *operands, **options: False,
+    applies=lambda situation: not situation.device._is_cuda,
+    advisory=True,
+    always_fails=True,
+)
+
+
+def kernel_takes(*sizes: int) -> bool:
+    return 0 < min(sizes) <= max(sizes) <= MAX_SIZE
 
 
 def with_dims(dims: int, generic: Callable[Concatenate[int, P], R]) -> Callable[P, R]:

@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
 
 import mlx.core as mx
 
 from ...core.array import Array
 from ...core.family import Family, op
-from ...core.routes import ON_GPU, Guard, composite, native
+from ...core.routes import ON_GPU, Guard, Route, composite, kernel, native
 from ...core.routing import Op
 from ...core.scope import DIFFERENTIATED
 from ...core.shapes import Shape, as_shape, require_choice
 from ...core.transfer import dense
+from ...kernels import convolution
+from ...kernels.target import Target
 from .common import (
+    FLOAT32,
+    FOR_CUDA,
+    UNBATCHED,
     PerAxis,
     floats,
+    kernel_takes,
     per_axis,
     per_channel,
     require_ndim,
@@ -28,6 +35,9 @@ from .windows import Window, cut, overlap_add
 
 if TYPE_CHECKING:
     from ..._backend import MLXBackend
+
+#: Of a result for which our kernel is worth its tiles of 64 channels by 256 positions.
+_MIN_CHANNELS, _MIN_SIZE = 8, 1 << 19
 
 
 def _conv_mlx(
@@ -86,14 +96,51 @@ def _transposed_by_matmul(
     rows = widened(weight).reshape(groups, channels // groups, math.prod(weight.shape[1:]))
     terms = rows.mT @ widened(x).reshape(batch, groups, channels // groups, math.prod(counts))
     terms = terms.reshape(batch, groups * weight.shape[1], *window.kernel, *counts)
-    return xp._cast(overlap_add(terms, window, _transposed_lengths(x, window)), x.dtype)
+    return xp._cast(overlap_add(terms, window, _transposed_lengths(x.shape, window)), x.dtype)
 
 
-def _transposed_lengths(x: Array, window: Window) -> Shape:
+def _transposed_lengths(shape: Shape, window: Window) -> Shape:
     return tuple(
         (count - 1) * slide.stride + slide.reach + 1 - slide.before - slide.after
-        for count, slide in zip(x.shape[2:], window, strict=True)
+        for count, slide in zip(shape[2:], window, strict=True)
     )
+
+
+def _geometry(lengths: Shape, window: Window, groups: int) -> convolution.Geometry:
+    taps, strides, dilations, paddings, _ = zip(*window, strict=True)
+    counts = window.counts(lengths)
+    return convolution.Geometry(lengths, counts, taps, strides, dilations, paddings, groups)
+
+
+def _conv_kernel(
+    target: Target, x: mx.array, weight: mx.array, *, window: Window, groups: int
+) -> mx.array:
+    return convolution.convolve(target, x, weight, _geometry(x.shape[2:], window, groups))
+
+
+def _transposed_kernel(
+    target: Target, x: mx.array, weight: mx.array, *, window: Window, groups: int
+) -> mx.array:
+    lengths = _transposed_lengths(x.shape, window)
+    geometry = _geometry(lengths, window, groups)._replace(counts=x.shape[2:])
+    return convolution.transpose(target, x, weight, geometry)
+
+
+def _by_kernel(run: Callable[..., mx.array], shape_of: Callable[..., Shape]) -> Route:
+    """`shape_of(x, weight, window, groups)` is that of the result."""
+
+    def is_in_range(x: Array, weight: Array, *, window: Window, groups: int) -> bool:
+        phases = math.prod(slide.stride for slide in window)
+        size = math.prod(shape_of(x, weight, window, groups))
+        return phases <= convolution.MAX_PHASES and kernel_takes(x.size, weight.size, size)
+
+    def fills_gpu(x: Array, weight: Array, *, window: Window, groups: int) -> bool:
+        shape = shape_of(x, weight, window, groups)
+        return shape[1] // groups >= _MIN_CHANNELS and math.prod(shape) >= _MIN_SIZE
+
+    in_range = Guard("an array is empty or too large", is_in_range)
+    fills = Guard("its tiles would be few or mostly empty", fills_gpu, advisory=True)
+    return kernel(run, FLOAT32, in_range, UNBATCHED, FOR_CUDA, fills)
 
 
 def _suits_mlx(x: Array, weight: Array, *, window: Window, groups: int) -> bool:
@@ -198,7 +245,7 @@ def _conv_transpose_nd(
     if any(extra >= max(slide.stride, slide.dilation) for slide, extra in extras):
         raise ValueError(f"output_padding must be below stride or dilation, got {output_padding}")
     window = Window(slide._replace(after=slide.after - extra) for slide, extra in extras)
-    if min(*(lengths := _transposed_lengths(x, window)), *x.shape[2:]) < 1:
+    if min(*(lengths := _transposed_lengths(x.shape, window)), *x.shape[2:]) < 1:
         raise ValueError(f"input of shape {input.shape} with padding={padding} leaves no output")
     as_shape(lengths)
     return _finished(self._conv_transpose(x, weight, window=window, groups=groups), bias, input)
@@ -207,11 +254,20 @@ def _conv_transpose_nd(
 class Convolution(Family):
     _conv = Op(
         "nn.conv",
+        _by_kernel(
+            _conv_kernel, lambda x, w, window, groups: (len(x), len(w), *window.counts(x.shape))
+        ),
         native(_conv_mlx, ON_GPU, _SUITS_MLX, _under_grad(_DENSE), _under_grad(_WITHIN_REACH)),
         composite(_conv_by_matmul),
     )
     _conv_transpose = Op(
         "nn.conv_transpose",
+        _by_kernel(
+            _transposed_kernel,
+            lambda x, w, window, groups: (
+                (len(x), groups * w.shape[1], *_transposed_lengths(x.shape, window))
+            ),
+        ),
         native(
             _transposed_mlx,
             ON_GPU,

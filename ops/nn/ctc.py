@@ -9,44 +9,79 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from ...core import dtypes
 from ...core.array import Array
 from ...core.family import Family, op
+from ...core.routes import Guard, composite, kernel
+from ...core.routing import Op
 from ...core.scope import ABSTRACT
+from ...kernels import ctc
+from ...kernels.ctc import NEVER
 from ...transforms.rules import with_vjp
-from .common import floats, looked_up, require_integers, require_ndim, widened
+from .common import (
+    FLOAT32,
+    UNBATCHED,
+    floats,
+    kernel_takes,
+    looked_up,
+    require_integers,
+    require_ndim,
+    widened,
+)
 from .losses import Reduction, reduced
 
-#: Stands for the logarithm of zero, whose differences would be NaN.
-_NEVER = -1e30
+if TYPE_CHECKING:
+    from ..._backend import MLXBackend
 
 
-def _arrivals(emissions: Array, can_skip: Array, is_start: Array) -> Array:
-    """For (T, N, states), the log-probability of reaching each state before it emits."""
-    xp = emissions._backend
-    edge = xp.full((emissions.shape[1], 2), _NEVER, dtype=emissions.dtype)
-    steps = [xp.where(is_start, xp.zeros_like(emissions[0]), _NEVER)]
+def _arrivals_by_step(xp: MLXBackend, emissions: Array, can_skip: Array, is_start: Array) -> Array:
+    edge = xp.full((emissions.shape[1], 2), NEVER, dtype=emissions.dtype)
+    steps = [xp.where(is_start, xp.zeros_like(emissions[0]), NEVER)]
     for emitted in emissions[:-1]:
         scores = xp.concat([edge, steps[-1] + emitted], axis=1)
-        skipping = xp.where(can_skip, scores[:, :-2], _NEVER)
+        skipping = xp.where(can_skip, scores[:, :-2], NEVER)
         steps.append(xp.logaddexp(xp.logaddexp(scores[:, 2:], scores[:, 1:-1]), skipping))
     return xp.stack(steps)
 
 
+def _suits_kernel(emissions: Array, *masks: Array) -> bool:
+    return emissions.shape[2] <= ctc.MAX_STATES and kernel_takes(emissions.size)
+
+
+#: For (T, N, states), the log-probability of reaching each state before it emits.
+_arrivals = Op(
+    "nn.ctc_arrivals",
+    kernel(
+        ctc.arrivals,
+        FLOAT32,
+        Guard("a target is too long", _suits_kernel),
+        UNBATCHED,
+        differentiable=False,
+    ),
+    composite(_arrivals_by_step),
+).run
+
+
+def _from_start(xp: MLXBackend, emissions: Array, can_skip: Array) -> Array:
+    is_start = xp.broadcast_to(xp.arange(can_skip.shape[1]) < 2, can_skip.shape)
+    return _arrivals(xp, emissions, can_skip, is_start)
+
+
 def _log_likelihood(emissions: Array, can_skip: Array, is_last: Array) -> Array:
     xp = emissions._backend
-    ends = _arrivals(emissions, can_skip, xp.arange(emissions.shape[2]) < 2)[-1]
+    ends = _from_start(xp, emissions, can_skip)[-1]
     return xp.sum(xp.where(is_last, ends, 0), axis=1)
 
 
 def _pull_back(inputs: tuple[Array, ...], total: Array, pulled: Array) -> list[Array | None]:
     """The share of all paths that pass through each state. Autodiff would be quadratic in T."""
     (emissions, can_skip, is_last), xp = inputs, total._backend
-    before = _arrivals(emissions, can_skip, xp.arange(emissions.shape[2]) < 2)
+    before = _from_start(xp, emissions, can_skip)
     can_skip_back = xp.roll(can_skip, -2, axis=1)[:, ::-1]
-    after = _arrivals(emissions[::-1, :, ::-1], can_skip_back, is_last[:, ::-1])[::-1, :, ::-1]
-    shares = xp.where(total[:, None] > _NEVER / 2, before + emissions + after - total[:, None], 0)
+    after = _arrivals(xp, emissions[::-1, :, ::-1], can_skip_back, is_last[:, ::-1])[::-1, :, ::-1]
+    shares = xp.where(total[:, None] > NEVER / 2, before + emissions + after - total[:, None], 0)
     return [xp.exp(shares) * pulled[:, None], None, None]
 
 
@@ -107,14 +142,14 @@ class CTC(Family):
         numbers = xp.arange(states.shape[1])
         can_skip = (states != xp.roll(states, 2, axis=1)) & (numbers >= 2)
         is_last = numbers == 2 * lengths
-        emissions = xp.maximum(looked_up(xp.concat([x, x[:1]]), states[None]), _NEVER)
-        at_rest = xp.where(is_last, xp.zeros((), dtype=x.dtype), _NEVER)
+        emissions = xp.maximum(looked_up(xp.concat([x, x[:1]]), states[None]), NEVER)
+        at_rest = xp.where(is_last, xp.zeros((), dtype=x.dtype), NEVER)
         emissions = xp.where(xp.arange(steps + 1)[:, None, None] < durations, emissions, at_rest)
         losses = -with_vjp(_log_likelihood, _pull_back, [emissions, can_skip, is_last])
 
         # As a factor, infinity reaches the gradient too.
         impossible = xp.asarray(0 if zero_infinity else math.inf, dtype=x.dtype)
-        losses = losses * xp.where(losses > -_NEVER / 2, impossible, 1)
+        losses = losses * xp.where(losses > -NEVER / 2, impossible, 1)
         if reduction == "mean":
             losses = losses / xp.astype(xp.maximum(lengths[:, 0], 1), x.dtype)
         loss = reduced(losses.reshape(log_probs.shape[1:-1]), reduction)

@@ -1,9 +1,10 @@
-"""Resizing, one axis at a time: each new element is a weighted sum of a few old ones."""
+"""Resizing: each new element is a weighted sum of a few old ones."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
@@ -12,9 +13,10 @@ from ...core.array import Array
 from ...core.family import Family, op
 from ...core.shapes import Shape, as_shape, require_choice
 from ...core.transfer import HostArray
+from ...kernels.stencils import Stencil, Taps
 from .common import PerAxis, floats, per_axis, require_ndim, widened
 from .pooling import adaptive, average
-from .windows import summed_taps
+from .stencils import weighted_sum
 
 Mode: TypeAlias = Literal[
     "nearest", "nearest-exact", "area", "linear", "bilinear", "trilinear", "bicubic"
@@ -66,6 +68,26 @@ def _antialiased(
     return np.where(is_used, positions, length), weights / weights.sum(axis=0)
 
 
+@lru_cache(maxsize=256)
+def _resizing(
+    lengths: Shape,
+    counts: Shape,
+    steps: tuple[float, ...],
+    is_cubic: bool,
+    align_corners: bool,
+    antialias: bool,
+) -> Stencil:
+    def taps(length: int, count: int, step: float) -> Taps:
+        if length == count and (step == 1 or not is_cubic):
+            return Taps(length, np.arange(length)[None])
+        if antialias:
+            return Taps(length, *_antialiased(length, count, step, is_cubic))
+        corners, centres = np.linspace(0, length - 1, count), np.arange(0.5, count) * step
+        return Taps(length, *_smooth(length, corners if align_corners else centres - 0.5, is_cubic))
+
+    return Stencil(list(map(taps, lengths, counts, steps)))
+
+
 def _sizes(
     lengths: Shape, size: PerAxis | None, scale_factor: float | Sequence[float] | None
 ) -> tuple[Shape, list[float]]:
@@ -111,16 +133,13 @@ class Interpolation(Family):
             counts, steps = _sizes(lengths, counts, None)
         if mode == "area":
             return average(floats(self, input=input)[0], adaptive(len(lengths), input, counts))
-        x = widened(floats(self, input=input)[0]) if mode in _DIMS else input
+        if mode in _DIMS:
+            options = (mode == "bicubic", bool(align_corners), bool(antialias))
+            stencil = _resizing(lengths, counts, tuple(steps), *options)
+            x = weighted_sum(xp, widened(floats(self, input=input)[0]), stencil=stencil)
+            return self._cast(x, input.dtype)
+        x = input
         for axis, (length, count, step) in enumerate(zip(lengths, counts, steps, strict=True), 2):
-            if length == count and (step == 1 or mode != "bicubic"):
-                continue
-            if mode not in _DIMS:
+            if length != count:
                 x = xp._take_unchecked(x, xp.asarray(_nearest(length, count, step, mode)), axis)
-            elif antialias:
-                x = summed_taps(x, axis, *_antialiased(length, count, step, mode == "bicubic"))
-            else:
-                corners, centres = np.linspace(0, length - 1, count), np.arange(0.5, count) * step
-                places = corners if align_corners else centres - 0.5
-                x = summed_taps(x, axis, *_smooth(length, places, mode == "bicubic"))
-        return xp.astype(x, input.dtype)
+        return x.copy() if x is input else x

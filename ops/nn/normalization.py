@@ -10,11 +10,12 @@ import mlx.core as mx
 from ...core import dtypes
 from ...core.array import Array
 from ...core.family import Family, op
-from ...core.routes import ON_GPU, Guard, composite, native
+from ...core.routes import ON_GPU, Guard, composite, kernel, native
 from ...core.routing import Op, detached
 from ...core.scope import DIFFERENTIATED
 from ...core.shapes import ShapeLike, as_shape
-from .common import floats, per_channel, require_shape, widened
+from ...kernels import normalization
+from .common import FOR_CUDA, UNBATCHED, floats, kernel_takes, per_channel, require_shape, widened
 
 if TYPE_CHECKING:
     from ..._backend import MLXBackend
@@ -25,6 +26,10 @@ _WHOLE_PACKS = Guard(
     lambda x, *others, **options: x.shape[-1] * x.dtype.itemsize % 16 == 0,
     applies=lambda s: s.device._is_cuda and bool(s.tracers & DIFFERENTIATED),
 )
+
+
+def _suits_kernel(x: Array, *others: Array, **options: object) -> bool:
+    return kernel_takes(x.size) and normalization.takes_rows(x.shape[-1] * x.dtype.itemsize)
 
 
 def _layer_norm_mlx(x: mx.array, *affine: mx.array, eps: float, stream: mx.Stream) -> mx.array:
@@ -84,6 +89,13 @@ class Normalization(Family):
     #: Over the last axis. A weight may follow the array, and then a bias.
     _layer_norm = Op(
         "nn.layer_norm",
+        kernel(
+            normalization.layer_norm,
+            Guard("it needs rows of up to 32 KB, in multiples of 16 bytes", _suits_kernel),
+            UNBATCHED,
+            FOR_CUDA,
+            differentiable=False,
+        ),
         native(_layer_norm_mlx, ON_GPU, _NOT_EMPTY, _WHOLE_PACKS),
         composite(_layer_norm),
     )

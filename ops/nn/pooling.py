@@ -2,38 +2,42 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from ...core import dtypes
 from ...core.array import Array
 from ...core.family import Family
-from ...core.routing import detached
-from ...core.scope import DIFFERENTIATED
-from ...core.shapes import replaced
+from ...core.shapes import Shape
 from ...core.transfer import HostArray
-from .common import PerAxis, floats, looked_up, per_axis, require_ndim, widened, with_dims
-from .windows import Window, summed_taps
+from ...kernels.stencils import Stencil, Taps
+from .common import PerAxis, floats, per_axis, require_ndim, widened, with_dims
+from .stencils import maximum, weighted_sum
+from .windows import Window
 
-#: For each of the last axes, the position of every tap in every window. Some lie outside the array.
-Tables: TypeAlias = list[HostArray]
 OutputSize: TypeAlias = int | Sequence[int | None]
 
 
-def _sliding(input: Array, window: Window, ceil_mode: bool) -> Tables:
+def _sliding(input: Array, window: Window, ceil_mode: bool) -> Stencil:
     require_ndim("input", input, len(window) + 1, len(window) + 2)
+    return _slid(input.shape[-len(window) :], window, bool(ceil_mode))
+
+
+@lru_cache(maxsize=256)
+def _slid(lengths: Shape, window: Window, ceil_mode: bool) -> Stencil:
     if any(slide.before > slide.taps // 2 for slide in window):
         padding = tuple(slide.before for slide in window)
         raise ValueError(f"padding must be at most half of kernel_size, got {padding}")
     if ceil_mode:  # A last window may hang over the end, if it starts before the padding there.
         window = Window(s._replace(after=min(s.after + s.stride - 1, s.reach)) for s in window)
-    return [s.positions(n) for s, n in zip(window, window.counts(input.shape), strict=True)]
+    axes = zip(window, lengths, window.counts(lengths), strict=True)
+    return Stencil([Taps(length, slide.positions(count)) for slide, length, count in axes])
 
 
-def adaptive(dims: int, input: Array, output_size: OutputSize) -> Tables:
+def adaptive(dims: int, input: Array, output_size: OutputSize) -> Stencil:
     require_ndim("input", input, dims + 1, dims + 2)
     lengths = input.shape[-dims:]
     if 0 in lengths:
@@ -41,77 +45,48 @@ def adaptive(dims: int, input: Array, output_size: OutputSize) -> Tables:
     sizes: Any = output_size
     if isinstance(sizes, Sequence) and len(sizes) == dims:
         sizes = [own if size is None else size for size, own in zip(sizes, lengths, strict=True)]
-    tables = []
-    for length, count in zip(lengths, per_axis("output_size", sizes, dims), strict=True):
+    return _adapted(lengths, per_axis("output_size", sizes, dims))
+
+
+@lru_cache(maxsize=256)
+def _adapted(lengths: Shape, counts: Shape) -> Stencil:
+    axes = []
+    for length, count in zip(lengths, counts, strict=True):
         edges = np.arange(count + 1) * length
         starts, stops = edges[:-1] // count, -(-edges[1:] // count)
         positions = starts + np.arange((stops - starts).max())[:, None]
-        tables.append(np.where(positions < stops, positions, length))
-    return tables
+        axes.append(Taps(length, np.where(positions < stops, positions, length)))
+    return Stencil(axes)
 
 
-def _tiled(x: Array, axis: int, positions: HostArray) -> Array | None:
-    """`x` with each window along a new axis after `axis`, if the windows tile it."""
-    if np.array_equal(positions.T.ravel(), np.arange(x.shape[axis])):
-        return x.reshape(replaced(x.shape, axis, *positions.T.shape))
-    return None
+@lru_cache(maxsize=16)
+def _window_sizes(stencil: Stencil, paddings: Shape) -> int | HostArray:
+    counts = [
+        np.sum((taps.positions >= -padding) & (taps.positions < taps.length + padding), 0)
+        for taps, padding in zip(stencil.axes, paddings or (0, 0, 0), strict=False)
+    ]
+    sizes = reduce(np.multiply.outer, counts)
+    return int(sizes.max()) if sizes.min() == sizes.max() else sizes
 
 
 def average(
-    input: Array, tables: Tables, paddings: Sequence[int] = (), divisor: int | None = None
+    input: Array, stencil: Stencil, paddings: Shape = (), divisor: int | None = None
 ) -> Array:
     """The mean of each window, in which the taps within `paddings` count as zeros."""
-    xp, total, counts = input._backend, widened(input), []
-    for i, positions in enumerate(tables):
-        axis, padding = input.ndim - len(tables) + i, paddings[i] if paddings else 0
-        counts.append(
-            np.sum((positions >= -padding) & (positions < input.shape[axis] + padding), 0)
-        )
-        tiles = _tiled(total, axis, positions)
-        total = (
-            summed_taps(total, axis, positions) if tiles is None else xp.sum(tiles, axis=axis + 1)
-        )
-    divisors = divisor or xp.asarray(reduce(np.multiply.outer, counts), dtype=total.dtype)
+    xp = input._backend
+    total = weighted_sum(xp, widened(input), stencil=stencil)
+    sizes = divisor or _window_sizes(stencil, paddings)
+    divisors = xp.asarray(sizes, dtype=total.dtype) if isinstance(sizes, np.ndarray) else sizes
     return xp._cast(total / divisors, input.dtype)
 
 
-def _clamped(positions: HostArray, length: int) -> HostArray:
-    """Each tap that lies outside moves to the nearest one of its window that does not."""
-    is_inside = (positions >= 0) & (positions < length)
-    if not is_inside.any(axis=0).all():
-        raise ValueError("with this dilation and padding, a window holds no element of input")
-    first = np.where(is_inside, positions, length).min(axis=0)
-    return positions.clip(first, np.where(is_inside, positions, 0).max(axis=0))
-
-
-def _maximum(x: Array, tables: Tables, return_indices: bool) -> Any:
-    xp, first = x._backend, x.ndim - len(tables)
+def _maximum(x: Array, stencil: Stencil, return_indices: bool) -> Any:
     if x.dtype.kind == "c":
         raise TypeError(f"input must hold real numbers, got dtype {x.dtype}")
-    tables = list(map(_clamped, tables, x.shape[first:]))
-    if return_indices or x._tracers & DIFFERENTIATED:  # Of equal values, the first gets it all.
-        result = _maximum_by_index(x, tables)
-        return result if return_indices else result[0]
-    for axis, positions in enumerate(tables, first):
-        if (tiles := _tiled(x, axis, positions)) is None:
-            x = xp.max(xp._take_unchecked(x, xp.asarray(positions), axis), axis=axis)
-        else:
-            x = xp.max(tiles, axis=axis + 1)
-    return x
-
-
-def _maximum_by_index(x: Array, tables: Tables) -> tuple[Array, Array]:
-    xp, leading, lengths = x._backend, x.shape[: -len(tables)], x.shape[-len(tables) :]
-    table = np.zeros((1, 1), np.int64)
-    for positions, length in zip(tables, lengths, strict=True):
-        table = table[:, None, :, None] * length + positions[:, None, :]
-        table = table.reshape(math.prod(table.shape[:2]), -1)
-    flat, places = x.reshape(*leading, math.prod(lengths)), xp.asarray(table)
-    taps = xp.argmax(xp._take_unchecked(detached(flat), places, len(leading)), axis=-2)
-    count = table.shape[1]
-    indices = xp._take_unchecked(places.ravel(), taps * count + xp.arange(count), 0)
-    shape = (*leading, *[positions.shape[1] for positions in tables])
-    return looked_up(flat, indices).reshape(shape), indices.reshape(shape)
+    if stencil.has_empty_window:
+        raise ValueError("with this dilation and padding, a window holds no element of input")
+    values, *indices = maximum(x._backend, x, stencil=stencil, indices=bool(return_indices))
+    return (values, x._backend._cast(indices[0], dtypes.int64)) if indices else values
 
 
 def _avg_pool_nd(
@@ -129,7 +104,7 @@ def _avg_pool_nd(
     if divisor_override == 0:
         raise ValueError("divisor_override must not be 0")
     window = Window.of(dims, kernel_size, kernel_size if stride is None else stride, padding, 1)
-    paddings = [slide.before for slide in window if count_include_pad]
+    paddings = tuple(slide.before for slide in window if count_include_pad)
     (input,) = floats(self, input=input)
     return average(input, _sliding(input, window, ceil_mode), paddings, divisor_override)
 

@@ -4,33 +4,43 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
 from ...core import dtypes
 from ...core.array import Array, Operand
 from ...core.family import Family, op
-from ...core.routing import detached
+from ...core.routes import Guard, composite, kernel
+from ...core.routing import Op, detached
 from ...core.shapes import require_choice
-from .common import PerAxis, floats, looked_up, per_channel, require_ndim, require_shape, widened
+from ...kernels import sampling
+from .common import (
+    FLOAT32,
+    UNBATCHED,
+    PerAxis,
+    floats,
+    kernel_takes,
+    looked_up,
+    per_channel,
+    require_ndim,
+    require_shape,
+    widened,
+)
 from .convolution import require_channels, weighted_taps
 from .interpolation import cubic_weights
 from .windows import Window
+
+if TYPE_CHECKING:
+    from ..._backend import MLXBackend
 
 
 class Axis(NamedTuple):
     """One spatial axis, and what lies past its ends."""
 
     length: int
-    padding_mode: str = "zeros"
-    align_corners: bool = False
-
-    def place(self, coordinate: Array) -> Array:
-        """From -1 and 1 at the ends, to a position in elements."""
-        span = self.length - 1 if self.align_corners else self.length
-        return (coordinate * span + (self.length - 1)) / 2
+    padding_mode: str
+    align_corners: bool
 
     def padded(self, place: Array) -> Array:
         xp, last = place._backend, self.length - 1
@@ -54,12 +64,14 @@ class Axis(NamedTuple):
         return [(below, 1 - fraction), (below + 1, fraction)]
 
 
-def _sampled(x: Array, axes: Sequence[Axis], places: Sequence[Array], mode: str) -> Array:
-    """(..., C, *lengths) at places of (..., 1, P) along each axis, as (..., C, P)."""
-    xp, options = x._backend, []
-    for i, (axis, place) in enumerate(zip(axes, places, strict=True)):
+def _sampled_by_corner(
+    xp: MLXBackend, x: Array, places: Array, *, mode: str, padding: str, align_corners: bool
+) -> Array:
+    axes = [Axis(length, padding, align_corners) for length in x.shape[-places.shape[-1] :]]
+    options = []
+    for i, axis in enumerate(axes):
         stride, terms = math.prod(later.length for later in axes[i + 1 :]), []
-        for position, weight in axis.neighbours(place, mode):
+        for position, weight in axis.neighbours(places[..., None, :, i], mode):
             is_inside = (position >= 0) & (position < axis.length)
             offset = xp.astype(xp.where(is_inside, position, 0), dtypes.int64) * stride
             terms.append((offset, is_inside, weight))
@@ -73,7 +85,25 @@ def _sampled(x: Array, axes: Sequence[Axis], places: Sequence[Array], mode: str)
     return xp.asarray(total)
 
 
+def _suits_kernel(x: Array, places: Array, **options: Any) -> bool:
+    channels = x.shape[places.ndim - 2]
+    return kernel_takes(x.size, places.size, math.prod(places.shape[:-1]) * channels)
+
+
 class Sampling(Family):
+    #: (..., C, *lengths) at places (..., P, axes) that count in elements, as (..., C, P).
+    _sample = Op(
+        "nn.sample",
+        kernel(
+            sampling.sample,
+            FLOAT32,
+            Guard("an array is empty or too large", _suits_kernel),
+            UNBATCHED,
+            differentiable=False,
+        ),
+        composite(_sampled_by_corner),
+    )
+
     @op
     def grid_sample(
         self,
@@ -96,10 +126,19 @@ class Sampling(Family):
         require_shape("grid", grid, (batch, *grid.shape[1:-1], len(lengths)))
         if 0 in lengths:
             raise ValueError(f"input must have no empty spatial axis, got shape {input.shape}")
-        axes = [Axis(length, padding_mode, bool(align_corners)) for length in lengths]
-        points = widened(grid).reshape(batch, 1, math.prod(grid.shape[1:-1]), len(axes))
-        places = [axis.place(points[..., -i]) for i, axis in enumerate(axes, 1)]
-        result = _sampled(widened(input), axes, places, mode)
+        xp, points = (
+            self._xp,
+            widened(grid).reshape(batch, math.prod(grid.shape[1:-1]), len(lengths)),
+        )
+        lasts = xp.asarray([length - 1 for length in lengths], dtype=points.dtype)
+        places = (points[..., ::-1] * (lasts if align_corners else lasts + 1) + lasts) / 2
+        result = self._sample(
+            widened(input),
+            places,
+            mode=mode,
+            padding=padding_mode,
+            align_corners=bool(align_corners),
+        )
         return self._cast(result, input.dtype).reshape(batch, channels, *grid.shape[1:-1])
 
     @op
@@ -138,15 +177,17 @@ class Sampling(Family):
 
         moves = widened(offset).reshape(batch, sets, *window.kernel, 2, *counts)
         rows, columns = (s.positions(count) for s, count in zip(window, counts, strict=True))
-        usual = np.broadcast_arrays(rows[:, None, :, None], columns[:, None, :])
-        line = (batch, sets, 1, taps * math.prod(counts))
-        places = [
-            (moves[:, :, :, :, i] + xp.asarray(usual[i], dtype=moves.dtype)).reshape(line)
-            for i in range(2)
-        ]
-        grouped = widened(input).reshape(batch, sets, channels // sets, *lengths)
-        patches = _sampled(grouped, list(map(Axis, lengths)), places, "bilinear")
+        usual = np.stack(np.broadcast_arrays(rows[:, None, :, None], columns[:, None, :]), axis=-1)
+        places = xp.moveaxis(moves, 4, -1) + xp.asarray(usual, dtype=moves.dtype)
+        points = taps * math.prod(counts)
+        patches = self._sample(
+            widened(input).reshape(batch, sets, channels // sets, *lengths),
+            places.reshape(batch, sets, points, 2),
+            mode="bilinear",
+            padding="zeros",
+            align_corners=False,
+        )
         if mask is not None:
-            patches = patches * mask.reshape(line)
+            patches = patches * mask.reshape(batch, sets, 1, points)
         result = weighted_taps(self._cast(patches, input.dtype), weight, groups, counts)
         return result if bias is None else result + per_channel(bias, result)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,7 +10,9 @@ import numpy as np
 from ...core.array import Array
 from ...core.shapes import Shape, along, replaced
 from ...core.transfer import HostArray
+from ...kernels.stencils import Stencil, Taps
 from .common import PerAxis, per_axis
+from .stencils import weighted_sum
 
 #: Up to this many taps along an axis, one slice for each is faster than a gather.
 _FEW_TAPS = 16
@@ -91,34 +94,14 @@ def cut(x: Array, window: Window) -> Array:
     return x
 
 
+@lru_cache(maxsize=256)
+def _overlaps(window: Window, lengths: Shape) -> Stencil:
+    axes = zip(window, lengths, strict=True)
+    return Stencil([Taps(n, s.positions(s.count(n)).reshape(1, -1)) for s, n in axes]).transposed
+
+
 def overlap_add(x: Array, window: Window, lengths: Shape) -> Array:
     """The transpose of `cut`. Each element gathers its terms, so their order is fixed."""
-    xp = x._backend
-    for done, (slide, length) in enumerate(zip(window, lengths, strict=True)):
-        axis = x.ndim - len(window) + done - 1
-        x = xp.moveaxis(x, 2, axis)
-        count = x.shape[axis + 1]
-        x = x.reshape(*x.shape[:axis], slide.taps * count, *x.shape[axis + 2 :])
-        taps = np.arange(slide.taps)[:, None]
-        number, miss = divmod(
-            np.arange(length) + slide.before - taps * slide.dilation, slide.stride
-        )
-        hits = (miss == 0) & (number >= 0) & (number < count)
-        order = np.argsort(~hits, axis=0, kind="stable")[: max(hits.sum(axis=0).max(), 1)]
-        sources = np.take_along_axis(np.where(hits, taps * count + number, -1), order, axis=0)
-        x = summed_taps(x, axis, sources)
-    return x
-
-
-def summed_taps(
-    x: Array, axis: int, positions: HostArray, weights: HostArray | None = None
-) -> Array:
-    """Element `j` along `axis` is the sum of those at `positions[:, j]` that are within `x`."""
-    xp, length = x._backend, x.shape[axis]
-    shape = positions.shape + (1,) * (x.ndim - axis - 1)
-    terms = xp._take_unchecked(x, xp.asarray(positions.clip(0, length - 1)), axis)
-    if weights is not None:
-        terms = terms * xp.asarray(weights.reshape(shape), dtype=x.dtype)
-    if not (is_inside := (positions >= 0) & (positions < length)).all():
-        terms = xp.where(xp.asarray(is_inside.reshape(shape)), terms, 0)
-    return xp.sum(terms, axis=axis)
+    dims, stencil = len(window), _overlaps(window, lengths)
+    paired = x._backend.moveaxis(x, tuple(range(2, 2 + dims)), tuple(range(2, 2 + 2 * dims, 2)))
+    return weighted_sum(x._backend, paired.reshape(*x.shape[:2], *stencil.lengths), stencil=stencil)

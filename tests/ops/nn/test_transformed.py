@@ -3,9 +3,14 @@
 tests/against_torch holds the eager values and gradients.
 """
 
+from functools import partial
+
 import numpy as np
 import pytest
+from every_route import results_by_route
 from nn_cases import CASES, normal
+
+from mlxbackend import MLXBackend
 
 #: The first and the last case of each op.
 SOME = list(
@@ -73,8 +78,46 @@ def test_vmap(xp, case):
 def test_jvp_is_the_transpose_of_the_gradient(xp, case):
     function, leaves = as_function(xp, case)
     directions = [xp.asarray(normal(*x.shape, seed=5), dtype=x.dtype) for x in leaves]
-    value, slope = xp.jvp(function, leaves, directions)
-    forward = np.sum(np.asarray(slope) * normal(*value.shape, seed=9))
     pulled = gradients_of(xp, function, len(leaves))(*leaves)
     backward = sum(float(xp.sum(g * d)) for g, d in zip(pulled, directions, strict=True))
-    assert forward == pytest.approx(backward, rel=1e-3, abs=1e-3)
+    for label, (value, slope) in results_by_route(
+        lambda: xp.jvp(function, leaves, directions), of="nn."
+    ):
+        forward = np.sum(np.asarray(slope) * normal(*value.shape, seed=9))
+        assert forward == pytest.approx(backward, rel=1e-3, abs=1e-3), label
+
+
+def test_second_derivatives_of_a_convolution_and_a_pool(xp):
+    x, weight = (xp.asarray(normal(*s), dtype="f4") for s in [(2, 4, 7, 6), (6, 2, 3, 2)])
+
+    def loss(x, weight):
+        features = xp.nn.conv2d(x, weight, stride=(2, 1), padding=1, groups=2)
+        return xp.mean(xp.nn.max_pool2d(features, 2, 1) ** 2)
+
+    def penalty(x, weight):
+        return sum(xp.sum(one**2) for one in xp.grad(loss, (0, 1))(x, weight))
+
+    curvature = xp.grad(penalty, (0, 1))
+    exact = [xp.astype(one, "f4") for one in curvature(x.astype("f8"), weight.astype("f8"))]
+    for _, result in results_by_route(lambda: curvature(x, weight), of="nn."):
+        assert_close(result, exact)
+
+
+@pytest.mark.parametrize(
+    "wrap", [lambda xp, f: f, lambda xp, f: xp.compile(f)], ids=["eager", "compiled"]
+)
+@pytest.mark.parametrize(
+    ("name", "shapes", "options"),
+    [
+        ("conv2d", [(9, 12, 31, 33), (70, 12, 3, 3)], {"padding": 1}),
+        ("conv_transpose2d", [(9, 12, 31, 33), (12, 20, 4, 3)], {"stride": 2}),
+        ("scaled_dot_product_attention", [(5, 12, 300, 40)] * 3, {"is_causal": True}),
+        ("layer_norm", [(500, 768)], {"normalized_shape": 768}),
+    ],
+)
+def test_inputs_that_fill_a_gpu(xp, name, shapes, options, wrap):
+    """On CUDA, these take our kernels unasked."""
+    function = partial(getattr(xp.nn, name), **options)
+    arrays = [normal(*shape, seed=seed) for seed, shape in enumerate(shapes)]
+    exact = getattr(MLXBackend("cpu").nn, name)(*arrays, **options).astype("f4")
+    assert_close([wrap(xp, function)(*(xp.asarray(x, dtype="f4") for x in arrays))], [exact])
