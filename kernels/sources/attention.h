@@ -8,8 +8,8 @@
 // Launch: 256 threads for each 256 queries of each head.
 // Limits: widths of at most 16 * QUADS, which is at most 64. Fewer than 2^31 elements in each array.
 
-enum : uint { TILE = 16, SLOTS = 4, LINE = SLOTS * QUADS };
-threadgroup Quad k_tile[2][TILE][LINE];
+enum : uint { TILE = 16, SLOTS = 4, LINE = SLOTS * QUADS, WIDTH = 4 * QUADS };
+threadgroup Quad k_tile[2][WIDTH][TILE / 4][SLOTS];  // A quad holds one element of four keys.
 threadgroup Quad v_tile[2][TILE][LINE];
 
 const uint queries = words[0], keys = words[1], width = words[2], v_width = words[3];
@@ -21,12 +21,12 @@ const uint part = here.lane / 8, first = top + here.simd * SIMD_SIZE + here.lane
 const uint stop = CAUSAL ? lesser(keys, top + GROUP_SIZE) : keys;
 const uint own_stop = CAUSAL ? lesser(keys, first + part + 1) : keys;
 
-float query[SLOTS][4 * QUADS], sums[SLOTS][4 * QUADS] = {};
+float query[WIDTH][SLOTS], sums[SLOTS][WIDTH] = {};
 UNROLL for (uint i = 0; i < SLOTS; i++) {
   const uint start = (head * queries + lesser(first + (i ^ part), queries - 1)) * width;
   UNROLL for (uint j = 0; j < QUADS; j++) {
     const Pack<float> pack = load_pack(q, start + (j * SLOTS + part) * 4, 0, start + width, 0.0f);
-    UNROLL for (uint c = 0; c < 4; c++) query[i][j * 4 + c] = pack.item[c] * scale;
+    UNROLL for (uint c = 0; c < 4; c++) query[j * 4 + c][i] = pack.item[c] * scale;
   }
 }
 
@@ -44,15 +44,18 @@ for (uint front = 0; front < stop + TILE; front += TILE) {
 
   // While those loads are on their way, take the keys of the tile before.
   ROLLED for (uint chunk = front ? 0 : uint(TILE); chunk < TILE; chunk += CHUNK) {
-    float scores[CHUNK], greatest = level;
-    UNROLL for (uint key = 0; key < CHUNK; key++) {
-      float parts[SLOTS] = {};
-      UNROLL for (uint d = 0; d < 4 * QUADS; d++) {
-        const float element = k_tile[next ^ 1][chunk + key][d / 4 * SLOTS + part].item[d % 4];
-        UNROLL for (uint i = 0; i < SLOTS; i++) parts[i] = fma(query[i][d], element, parts[i]);
+    float parts[SLOTS][CHUNK] = {}, scores[CHUNK], greatest = level;
+    UNROLL for (uint d = 0; d < WIDTH; d++) {
+      float elements[CHUNK];
+      UNROLL for (uint key = 0; key < CHUNK; key++) {
+        elements[key] = k_tile[next ^ 1][d][chunk / 4 + key / 4][part].item[key % 4];
       }
-      UNROLL for (uint i = 0; i < 2; i++) parts[i] += from_lane(parts[i + 2], here.lane ^ 16);
-      const float score = parts[0] + from_lane(parts[1], here.lane ^ 8);
+      ADD_OUTER_PRODUCT(parts, query[d], SLOTS, elements, CHUNK)
+    }
+    UNROLL for (uint key = 0; key < CHUNK; key++) {
+      const float own = parts[0][key] + from_lane(parts[2][key], here.lane ^ 16);
+      const float other = parts[1][key] + from_lane(parts[3][key], here.lane ^ 16);
+      const float score = own + from_lane(other, here.lane ^ 8);
       scores[key] = front - TILE + chunk + key < own_stop ? score : NEVER;
       greatest = fmax(greatest, scores[key]);
     }
@@ -62,7 +65,7 @@ for (uint front = 0; front < stop + TILE; front += TILE) {
       total *= factor;
       UNROLL for (uint i = 0; i < SLOTS; i++) {
         const float own_factor = from_lane(factor, here.lane ^ (i * 8));
-        UNROLL for (uint d = 0; d < 4 * QUADS; d++) sums[i][d] *= own_factor;
+        UNROLL for (uint d = 0; d < WIDTH; d++) sums[i][d] *= own_factor;
       }
     }
     UNROLL for (uint key = 0; key < CHUNK; key++) {
@@ -71,16 +74,18 @@ for (uint front = 0; front < stop + TILE; front += TILE) {
       UNROLL for (uint i = 1; i < SLOTS; i++) {
         weights[i] = from_lane(weights[0], here.lane ^ (i * 8));
       }
-      UNROLL for (uint d = 0; d < 4 * QUADS; d++) {
-        const float element = v_tile[next ^ 1][chunk + key][d / 4 * SLOTS + part].item[d % 4];
-        UNROLL for (uint i = 0; i < SLOTS; i++) sums[i][d] = fma(weights[i], element, sums[i][d]);
+      float elements[WIDTH];
+      UNROLL for (uint d = 0; d < WIDTH; d++) {
+        elements[d] = v_tile[next ^ 1][chunk + key][d / 4 * SLOTS + part].item[d % 4];
       }
+      ADD_OUTER_PRODUCT(sums, weights, SLOTS, elements, WIDTH)
     }
   }
 
   if (own_key < TILE) {
     UNROLL for (uint c = 0; c < 4; c++) {
-      k_tile[next][own_key][own_quad].item[c] = from_k.item[c];
+      const uint d = own_quad / SLOTS * 4 + c;
+      k_tile[next][d][own_key / 4][own_quad % SLOTS].item[own_key % 4] = from_k.item[c];
       v_tile[next][own_key][own_quad].item[c] = from_v.item[c];
     }
   }

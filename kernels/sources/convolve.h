@@ -80,9 +80,7 @@ for (uint step = 0; step <= steps; step++) {
         a[i] = weight_tile[ready][depth][row + i / 4 * 4].item[i % 4];
         b[i] = x_tile[ready][depth][column + i / 4 * 8].item[i % 4];
       }
-      UNROLL for (uint i = 0; i < 8; i++) {
-        UNROLL for (uint j = 0; j < 8; j++) sums[i][j] = fma(a[i], b[j], sums[i][j]);
-      }
+      ADD_OUTER_PRODUCT(sums, a, 8, b, 8)
     }
   }
   if (step == steps) break;
@@ -112,8 +110,9 @@ UNROLL for (uint side = 0; side < 2; side++) {
   UNROLL for (uint i = 0; i < 8; i++) {
     const uint channel = top + (row + i / 4 * 4) * 4 + i % 4;
     if (channel >= outs) continue;
+    // The addition frees the compiler from keeping the sums in the banks that a wide store needs.
     Pack<float> values;
-    UNROLL for (uint j = 0; j < 4; j++) values.item[j] = sums[i][side * 4 + j];
+    UNROLL for (uint j = 0; j < 4; j++) values.item[j] = sums[i][side * 4 + j] + 0.0f;
     if (is_run) {
       store_quad(out, at[0] + channel * area, 4, values);
       continue;

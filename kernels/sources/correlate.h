@@ -9,8 +9,8 @@
 
 enum : uint { TILE = 64, DEPTH = SIMD_SIZE, SHARE = TILE / SIMD_COUNT };
 // The extra quad spreads the rows over the memory banks.
-threadgroup Quad y_tile[TILE][DEPTH / 4 + 1];
-threadgroup Quad x_tile[TILE][DEPTH / 4 + 1];
+threadgroup Quad y_tile[DEPTH][TILE / 4 + 1];
+threadgroup Quad x_tile[DEPTH][TILE / 4 + 1];
 // For each column of the tile: its shift, and the flat distance that it and its channel add.
 threadgroup int shifts[TILE][4];
 
@@ -57,25 +57,25 @@ for (uint front = begin; front < end + DEPTH; front += DEPTH) {
   }
   if (front > begin) {  // While those loads are on their way, multiply the tiles before them.
     UNROLL for (uint depth = 0; depth < DEPTH; depth++) {
+      float a[4], b[4];
       UNROLL for (uint i = 0; i < 4; i++) {
-        const float a = y_tile[row + i * 16][depth / 4].item[depth % 4];
-        UNROLL for (uint j = 0; j < 4; j++) {
-          sums[i][j] = fma(a, x_tile[column + j * 16][depth / 4].item[depth % 4], sums[i][j]);
-        }
+        a[i] = y_tile[depth][row].item[i];
+        b[i] = x_tile[depth][column].item[i];
       }
+      ADD_OUTER_PRODUCT(sums, a, 4, b, 4)
     }
   }
   group_barrier();
   UNROLL for (uint i = 0; i < SHARE; i++) {
-    x_tile[here.simd * SHARE + i][here.lane / 4].item[here.lane % 4] = from_x[i];
-    y_tile[here.simd * SHARE + i][here.lane / 4].item[here.lane % 4] = from_y[i];
+    x_tile[here.lane][here.simd * SHARE / 4 + i / 4].item[i % 4] = from_x[i];
+    y_tile[here.lane][here.simd * SHARE / 4 + i / 4].item[i % 4] = from_y[i];
   }
   group_barrier();
 }
 
 UNROLL for (uint i = 0; i < 4; i++) {
   UNROLL for (uint j = 0; j < 4; j++) {
-    const uint channel = top + row + i * 16, at = left + column + j * 16;
+    const uint channel = top + row * 4 + i, at = left + column * 4 + j;
     if (channel < outs && at < width) {
       out[((here.group_y * groups + group) * outs + channel) * width + at] = sums[i][j];
     }

@@ -17,7 +17,8 @@ from .dtypes import DType
 from .errors import FallbackWarning
 from .evaluation import lock
 from .routes import Guard, Kind, Route
-from .scope import changed_scope, current_scope
+from .scope import ABSTRACT, changed_scope, current_scope
+from .storage import RESIDENT_SIZE, Constant
 from .targets import kernel_target
 from .transfer import duplicate
 
@@ -62,6 +63,10 @@ def execute(
     for operand in operands:
         arrays.append(operand._mlx())
         sources.append(operand._storage)
+    if kind == "native" and xp._device._is_cuda and _gains_from_residents(operands):
+        for i, storage in enumerate(sources):
+            if type(storage) is Constant and not operands[i]._recipe:
+                arrays[i] = storage.resident(xp._device._stream)
     if kind == "cpu" and xp._device._is_cuda:
         # MLX can hand the CPU a buffer of the GPU's only if it is made in the same evaluation.
         own = xp._device._stream
@@ -77,6 +82,12 @@ def execute(
             wrapped._storage.run_ahead(xp._device)
         return wrapped
     return tuple(from_mlx(xp, one, sources) for one in result)
+
+
+def _gains_from_residents(operands: tuple[Array, ...]) -> bool:
+    """`compile` writes scalars into its kernels, which is faster still."""
+    is_large = max([x.size for x in operands], default=0) >= RESIDENT_SIZE
+    return is_large and not current_scope().tracers & ABSTRACT
 
 
 def _any_is_large(arrays: list[mx.array]) -> bool:

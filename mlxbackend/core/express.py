@@ -20,7 +20,7 @@ from .pacing import EAGER_BYTES
 from .routing import Op
 from .scope import PLAIN, current_scope
 from .shapes import Shape
-from .storage import MAX_WEIGHT, Storage, constant, weight_of
+from .storage import MAX_WEIGHT, RESIDENT_SIZE, Constant, Storage, constant, weight_of
 
 _MAX_LANES = 512
 _new = object.__new__
@@ -32,6 +32,7 @@ class Lane(NamedTuple):
     dtype: DType
     shape: Shape
     weight: int
+    takes_residents: bool
 
 
 def unary(general: Callable[..., Array], routed: Op, is_direct: Callable[..., bool]) -> Any:
@@ -86,6 +87,9 @@ def binary(general: Callable[..., Array], routed: Op, is_direct: Callable[..., b
             first, second = a.data, b.data
             is_plain = not (a.checks or b.checks or a.tracers or b.tracers)
             if type(first) is type(second) is mx.array and is_plain and weight < MAX_WEIGHT:
+                if lane[5]:
+                    first = a.resident(lane[1]) if type(a) is Constant else first
+                    second = b.resident(lane[1]) if type(b) is Constant else second
                 return _wrap(self, lane[0](first, second, stream=lane[1]), weight, lane)
         result = general(self, x1, x2)
         if lane is None:
@@ -104,13 +108,15 @@ def _learn(routed: Op, key: tuple[Any, ...], result: Array, operands: tuple[Arra
     largest = max([x._nbytes for x in operands], default=EAGER_BYTES)
     found = routed.only_mlx_op(device, operands) if max(largest, nbytes) < EAGER_BYTES else None
     weight = weight_of(nbytes, device)
-    routed.lanes[key] = Lane(*found, result._dtype, result._shape, weight) if found else ()
+    residents = device._is_cuda and result.size >= RESIDENT_SIZE
+    lane = found and Lane(*found, result._dtype, result._shape, weight, residents)
+    routed.lanes[key] = lane or ()
 
 
 def _wrap(family: Family, data: mx.array, weight: int, lane: Lane) -> Array:
     """`from_mlx`, for operands that carry nothing but their weight."""
     result, storage = _new(Array), _new(Storage)
-    _, _, result._dtype, result._shape, added = lane
+    _, _, result._dtype, result._shape, added, _ = lane
     storage.data, storage.weight, storage.checks, storage.trace = data, weight + added, (), None
     storage.version = storage.lent = storage.tracers = 0
     storage.was_cut = False

@@ -169,6 +169,10 @@ class Routed(Generic[Result]):
             tracers &= ~DIFFERENTIATED
 
         plan = self._plan(xp._device, operands, options, tracers)
+        if not (scope.forced or scope.observers or scope.forbids_fallback):
+            for choice in plan:
+                if not choice.guards or _objection(choice, operands, options) is None:
+                    return execute(choice, xp, operands, options)
         able = [one for one in plan if not _objection(one, operands, options, advice=False)]
         advised = [one for one in able if not _objection(one, operands, options)]
         forced = [one for one in able if one.route is scope.forced]

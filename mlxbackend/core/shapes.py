@@ -20,6 +20,8 @@ _MAX_SIZE = 2**58
 
 def as_integers(values: Any) -> tuple[int, ...]:
     """One integer or several, as a tuple."""
+    if type(values) is int:
+        return (values,)
     if isinstance(values, Iterable) and getattr(values, "ndim", None) != 0:
         return tuple(map(operator.index, values))
     return (operator.index(values),)

@@ -29,6 +29,8 @@ Data: TypeAlias = mx.array | HostArray | Term
 MAX_WEIGHT = 1000
 #: Deferred checks are settled when one array has gathered more than this.
 MAX_CHECKS = 64
+#: From this many elements on, an op on CUDA takes its constants as `Constant.resident`.
+RESIDENT_SIZE = 1 << 16
 
 
 class Storage:
@@ -237,7 +239,7 @@ class Loan:
 class Constant(Storage):
     """A Python scalar as an operand, in the form that each route takes. Nothing writes to one."""
 
-    __slots__ = ("_dtype", "_number", "host")
+    __slots__ = ("_dtype", "_number", "_residents", "host")
 
     def __init__(self, value: Any, dtype: DType) -> None:
         with np.errstate(all="ignore"):
@@ -253,6 +255,19 @@ class Constant(Storage):
         self.host.flags.writeable = False
         self._dtype = dtype
         self._number: Number | None = None
+        self._residents: dict[mx.Stream, mx.array] = {}
+
+    def resident(self, stream: mx.Stream) -> mx.array:
+        """The value in a CUDA GPU's own memory.
+
+        MLX keeps scalars in the host's, where each block of threads fetches them across the bus.
+        That makes an op on a million elements ten times slower.
+        """
+        if stream not in self._residents:
+            copies = mx.full(16, self.to_mlx(CPU), stream=stream)
+            one = mx.split(copies, [1, 16], stream=stream)[0]
+            self._residents[stream] = mx.reshape(one, (), stream=stream)
+        return self._residents[stream]
 
     @property
     def number(self) -> Number:

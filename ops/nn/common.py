@@ -69,6 +69,8 @@ def widened(x: Array) -> Array:
 
 
 def per_axis(name: str, value: PerAxis, dims: int, least: int = 1) -> tuple[int, ...]:
+    if type(value) is int and value >= least:
+        return (value,) * dims
     try:
         values = as_integers(value)
     except TypeError:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import TYPE_CHECKING, Literal
 
 import mlx.core as mx
@@ -106,6 +107,7 @@ def _transposed_lengths(shape: Shape, window: Window) -> Shape:
     )
 
 
+@lru_cache(maxsize=256)
 def _geometry(lengths: Shape, window: Window, groups: int) -> convolution.Geometry:
     taps, strides, dilations, paddings, _ = zip(*window, strict=True)
     counts = window.counts(lengths)

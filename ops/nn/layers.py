@@ -49,9 +49,9 @@ class Layers(Family):
         if x.shape[-1:] != weight.shape[1:]:
             raise ValueError(f"input {x.shape} and weight {weight.shape} must end in one length")
         require_shape("bias", bias, weight.shape[:1])
-        rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
+        rows = x if x.ndim == 2 else x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
         result = rows @ weight.T if bias is None else self._linear(rows, weight, bias)
-        return result.reshape(*x.shape[:-1], len(weight))
+        return result if rows is x else result.reshape(*x.shape[:-1], len(weight))
 
     @op
     def embedding(

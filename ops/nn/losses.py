@@ -11,7 +11,7 @@ from ...core import dtypes
 from ...core.array import Array
 from ...core.family import Family, op
 from ...core.routes import ON_GPU, Guard, composite, native
-from ...core.routing import Op
+from ...core.routing import Op, TupleOp
 from ...core.shapes import require_choice
 from .common import floats, looked_up, require_integers, require_probability, require_shape, widened
 
@@ -33,7 +33,18 @@ def _negative_at(log_probs: Array, labels: Array) -> Array:
     return -looked_up(log_probs, labels[..., None])[..., 0]
 
 
+def _read_labels(
+    target: mx.array, *, classes: int, ignore_index: int, stream: mx.Stream
+) -> tuple[mx.array, ...]:
+    """Labels that are safe to look up, which of them count, and which are classes or ignored."""
+    counts = mx.not_equal(target, mx.array(ignore_index, mx.int64), stream=stream)
+    labels = mx.clip(target, 0, classes - 1, stream=stream)
+    is_stray = mx.logical_and(counts, mx.not_equal(labels, target, stream=stream), stream=stream)
+    return labels, counts, mx.logical_not(is_stray, stream=stream)
+
+
 class Losses(Family):
+    _read_labels = TupleOp("nn.read_labels", native(_read_labels))
     #: The loss of each row of logits.
     _cross_entropy = Op(
         "nn.cross_entropy",
@@ -49,7 +60,7 @@ class Losses(Family):
         input, weight = floats(self, input=input, weight=weight)
         if not input.ndim or not input.shape[:2][-1]:
             raise ValueError(f"input must be (C,) or (N, C, ...) with classes, got {input.shape}")
-        scores = self._xp.moveaxis(widened(input), min(input.ndim - 1, 1), -1)
+        scores = widened(input) if input.ndim <= 2 else self._xp.moveaxis(widened(input), 1, -1)
         require_shape("weight", weight, scores.shape[-1:])
         return scores, weight
 
@@ -67,20 +78,20 @@ class Losses(Family):
         xp, classes = self._xp, scores.shape[-1]
         require_integers("target", target)
         require_shape("target", target, scores.shape[:-1])
-        target = self._cast(target, dtypes.int64)
-        counts, is_class = target != ignore_index, (target >= 0) & (target < classes)
-        labels = xp.where(is_class, target, 0)
-        weights = xp.astype(counts, scores.dtype)
+        labels, counts, is_sound = self._read_labels(
+            self._cast(target, dtypes.int64), classes=classes, ignore_index=ignore_index
+        )
+        terms, weights = loss_of(scores, labels), xp.astype(counts, scores.dtype)
         if weight is not None:
             weights = weights * xp._take_unchecked(weight, labels, 0)
-        terms = loss_of(scores, labels) * weights
+            terms = terms * weights
         if smoothing:
             log_probs = xp.nn.log_softmax(scores, -1)
             uniform = xp.mean(log_probs if weight is None else log_probs * weight, axis=-1)
             terms = (1 - smoothing) * terms - smoothing * uniform
         loss = reduced(xp.where(counts, terms, 0), reduction, weights)
         error = IndexError(f"target holds a label that is none of the {classes} classes")
-        return self._require(name, loss, is_class | ~counts, error)
+        return self._require(name, loss, is_sound, error)
 
     @op
     def cross_entropy(

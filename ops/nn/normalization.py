@@ -115,7 +115,8 @@ class Normalization(Family):
         if weight is None and bias is not None:
             weight = self._xp.ones(normalized_shape, dtype=x.dtype)
         rows = _as_rows(x, normalized_shape, weight=weight, bias=bias)
-        return self._layer_norm(*rows, eps=_as_eps(eps)).reshape(x.shape)
+        result = self._layer_norm(*rows, eps=_as_eps(eps))
+        return result if rows[0] is x else result.reshape(x.shape)
 
     @op
     def rms_norm(

@@ -49,13 +49,10 @@ class Window(tuple[Slide, ...]):
         cls, dims: int, kernel_size: PerAxis, stride: PerAxis, padding: PerAxis, dilation: PerAxis
     ) -> Self:
         paddings = per_axis("padding", padding, dims, least=0)
-        sizes, strides = (
-            per_axis("kernel_size", kernel_size, dims),
-            per_axis("stride", stride, dims),
-        )
-        return cls(
-            map(Slide, sizes, strides, per_axis("dilation", dilation, dims), *[paddings] * 2)
-        )
+        sizes = per_axis("kernel_size", kernel_size, dims)
+        strides = per_axis("stride", stride, dims)
+        dilations = per_axis("dilation", dilation, dims)
+        return cls(map(Slide, sizes, strides, dilations, paddings, paddings))
 
     @property
     def kernel(self) -> Shape:
@@ -63,14 +60,16 @@ class Window(tuple[Slide, ...]):
 
     def counts(self, shape: Shape) -> Shape:
         """How many windows fit along each axis."""
-        lengths = shape[-len(self) :]
-        counts = tuple(map(Slide.count, self, lengths))
-        if min(*counts, *lengths) < 1:
-            spans = tuple(slide.reach + 1 for slide in self)
-            raise ValueError(
-                f"input of size {lengths} is too small for a kernel that spans {spans}"
-            )
-        return counts
+        return _counts(self, shape[-len(self) :])
+
+
+@lru_cache(maxsize=1024)
+def _counts(window: Window, lengths: Shape) -> Shape:
+    counts = tuple(map(Slide.count, window, lengths))
+    if min(*counts, *lengths) < 1:
+        spans = tuple(slide.reach + 1 for slide in window)
+        raise ValueError(f"input of size {lengths} is too small for a kernel that spans {spans}")
+    return counts
 
 
 def cut(x: Array, window: Window) -> Array:

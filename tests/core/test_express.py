@@ -5,6 +5,7 @@ import pytest
 from every_route import assert_same
 
 from mlxbackend import custom
+from mlxbackend.core.storage import RESIDENT_SIZE
 
 VALUES = np.array([[1, -2, 3], [4, 0, -6]], np.float32)
 
@@ -57,3 +58,17 @@ def test_a_route_that_is_registered_later_is_taken(gpu_xp):
     with custom.register_route("add", lambda a, b: a - b):
         assert twice(lambda: x + x).tolist() == [0, 0]
     assert (x + x).tolist() == [2, 2]
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "int64", "float16", "float32", "complex64"])
+def test_scalars_beside_a_large_array(xp, dtype):
+    """On CUDA these move to the GPU's memory, on the general way and on a lane."""
+    values = (np.arange(RESIDENT_SIZE) % 3).astype(dtype)
+    x, scalar = xp.asarray(values), values.dtype.type(2).item()
+    for _ in range(2):
+        for function in (
+            lambda xp, x: x * scalar,
+            lambda xp, x: scalar + x,
+            lambda xp, x: xp.where(x == scalar, x, scalar),
+        ):
+            assert_same(function(xp, x), function(np, values))
