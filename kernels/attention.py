@@ -19,7 +19,6 @@ _ATTENTION = cooperative_kernel("attention", ["q", "k", "v"], ["out"], "quads.h"
 
 #: Of a head. A thread holds a quarter of four queries and of their results, in 128 registers.
 MAX_WIDTH = 64
-_TUNING = {"CHUNK": 8}
 
 
 @replayed
@@ -41,6 +40,6 @@ def attention(
         output_dtypes=[mx.float32],
         grid=layout.grid,
         threadgroup=layout.threadgroup,
-        template={"QUADS": divide_up(max(width, v_width), 16), "CAUSAL": is_causal, **_TUNING},
+        template={"QUADS": divide_up(max(width, v_width), 16), "CAUSAL": is_causal},
         words=(queries, keys, width, v_width, heads // k.shape[1], float_word(scale / math.log(2))),
     )[0]

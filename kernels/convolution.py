@@ -35,7 +35,6 @@ TILE = 64
 MAX_PHASES = 4096
 #: The fewest positions that are worth a threadgroup of their own in the gradient of a weight.
 _MIN_CHUNK = 256
-_TUNING = {"DEPTH": 8, "GROUPS_PER_CORE": 2}
 
 
 class Geometry(NamedTuple):
@@ -134,6 +133,8 @@ def _convolve(
     check_size("convolution", x.size, weight.size, math.prod(shape))
     tiles = divide_up(places, GROUP_SIZE) * groups * divide_up(outs, TILE)
     layout = group_layout(tiles, plan.phases)
+    # The channels of one step. More would not fit in Metal's threadgroup memory.
+    depth = 16 if target.dialect == "cuda" and weight.shape[2] > 8 else 8
     return _CONVOLVE.launch(
         target,
         [x, weight, plan.table],
@@ -141,7 +142,7 @@ def _convolve(
         output_dtypes=[mx.float32],
         grid=layout.grid,
         threadgroup=layout.threadgroup,
-        template=_TUNING,
+        template={"DEPTH": depth, "GROUPS_PER_CORE": 2},
         words=(places, *weight.shape, *plan.words),
     )[0]
 
@@ -154,10 +155,12 @@ def _correlate(target: Target, x: mx.array, y: mx.array, geometry: Geometry) -> 
     (sums,) = _CORRELATE.launch(
         target,
         [x, y, plan.table],
-        output_shapes=[(layout.chunks, y.shape[1], ins, *geometry.kernel)],
+        output_shapes=[(layout.chunks, y.shape[1] * ins * taps)],
         output_dtypes=[mx.float32],
         grid=layout.grid,
         threadgroup=layout.threadgroup,
         words=(places, groups, taps, ins, outs, *plan.words),
     )
-    return mx.sum(sums, 0, stream=target.stream)
+    stream = target.stream  # On CUDA, MLX's sum down a few columns is slower than this product.
+    total = mx.matmul(mx.ones(layout.chunks, stream=stream), sums, stream=stream)
+    return mx.reshape(total, (y.shape[1], ins, *geometry.kernel), stream=stream)

@@ -101,3 +101,10 @@ def test_eval_finishes_nested_arrays_and_raises_their_errors(gpu_xp):
     beyond = x[gpu_xp.asarray([3]) + 1]
     with pytest.raises(IndexError, match="index 4"):
         mlxbackend.eval({"a": [x, (beyond,)]}, None)
+
+
+def test_arrays_of_a_gpu_and_of_the_cpu_are_finished_together(xp):
+    narrow, wide = xp.ones(3, dtype="float32") * 2, xp.cumulative_sum(xp.ones(3, dtype="float64"))
+    xp.eval(narrow, wide)
+    xp.eval(later := narrow + 1, wide)
+    assert (later.tolist(), wide.tolist()) == ([3, 3, 3], [1, 2, 3])

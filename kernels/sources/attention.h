@@ -1,14 +1,14 @@
 // softmax(q @ k.T * scale) @ v in one pass over the keys, with no score in device memory.
-// q is (heads, queries, width), k (heads / ratio, keys, width) and v (heads / ratio, keys, v_width).
+// q is (heads, queries, width). k and v are (heads / ratio, keys, width or v_width).
 //
 // Four lanes, eight apart, share four queries, and each holds a quarter of their widths in
 // registers. The lane of part p keeps query `i ^ p` in its slot i. So slot 0 is always its own
 // query, whose softmax it works out, and the lanes trade values without choosing among registers.
 //
 // Launch: 256 threads for each 256 queries of each head.
-// Limits: widths of at most 16 * QUADS, which is at most 64. Fewer than 2^31 elements in each array.
+// Limits: widths of at most 16 * QUADS, up to 64. Fewer than 2^31 elements in each array.
 
-enum : uint { TILE = 16, SLOTS = 4, LINE = SLOTS * QUADS, WIDTH = 4 * QUADS };
+enum : uint { TILE = 16, CHUNK = 8, SLOTS = 4, LINE = SLOTS * QUADS, WIDTH = 4 * QUADS };
 threadgroup Quad k_tile[2][WIDTH][TILE / 4][SLOTS];  // A quad holds one element of four keys.
 threadgroup Quad v_tile[2][TILE][LINE];
 

@@ -18,8 +18,8 @@ INLINE void store_quad(P to, uint at, uint count, Pack<float> values) {
 
 // sums += outer(a, b). Going to and fro, each step shares a factor with the one before. A GPU then
 // reads two registers where it would read three, and it can read only two in a cycle.
-#define ADD_OUTER_PRODUCT(sums, a, rows, b, columns)       \
-  UNROLL for (uint i_ = 0; i_ < rows; i_++) {              \
+#define ADD_OUTER_PRODUCT(sums, a, rows, b, columns)        \
+  UNROLL for (uint i_ = 0; i_ < rows; i_++) {               \
     UNROLL for (uint turn_ = 0; turn_ < columns; turn_++) { \
       const uint j_ = i_ % 2 ? columns - 1 - turn_ : turn_; \
       sums[i_][j_] = fma(a[i_], b[j_], sums[i_][j_]);       \

@@ -15,7 +15,9 @@ uint plane = 1, corners = 1;
 UNROLL for (uint axis = 0; axis < AXES; axis++) {
   const Edges edges = {words[7 + axis], words[5], words[6] != 0};
   const float place = places[(item * points + point) * AXES + axis];
-  UNROLL for (uint tap = 0; tap < TAPS; tap++) around[axis][tap] = neighbour(edges, place, tap, TAPS);
+  UNROLL for (uint tap = 0; tap < TAPS; tap++) {
+    around[axis][tap] = neighbour(edges, place, tap, TAPS);
+  }
   plane *= edges.length;
   corners *= TAPS;
 }

@@ -27,7 +27,7 @@ class Check:
 
 def settle(checks: tuple[Check, ...]) -> None:
     """Raise the error of the first check that fails."""
-    evaluate([check.evidence for check in checks])
+    evaluate(*[check.evidence for check in checks])
     for check in checks:
         if check.settled:
             continue

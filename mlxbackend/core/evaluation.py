@@ -52,8 +52,12 @@ def give_back_stream(place: Place, stream: mx.Stream) -> None:
     _spare.setdefault(place, []).append(stream)
 
 
-def evaluate(*arrays: Any) -> None:
+def evaluate(*arrays: mx.array) -> None:
     """Compute `arrays` and wait for them."""
+    # MLX waits on the stream of the first that is lazy, and a GPU's refuses to wait for float64.
+    if len(arrays) > 1 and (wide := [x for x in arrays if x.dtype == mx.float64]):
+        _submit(mx.eval, wide)
+        arrays = tuple(x for x in arrays if x.dtype != mx.float64)
     _submit(mx.eval, arrays)
 
 

@@ -207,7 +207,7 @@ def compute_together(storages: Iterable[Storage]) -> None:
         arrays = [data for one in lazy if isinstance(data := one.unfused(), mx.array)]
         if arrays:
             memory.charge(min(max([one.weight for one in lazy]), MAX_WEIGHT) * _unit(CPU))
-            evaluate(arrays, [check.evidence for one in lazy for check in one.checks])
+            evaluate(*arrays, *[check.evidence for one in lazy for check in one.checks])
         for storage in lazy:
             storage.weight = 0
 

@@ -70,22 +70,30 @@ def checkpoint(function: Callable[..., Any]) -> Callable[..., Any]:
             repeating(lambda given: function(*given[0], **given[1])),
             (args, kwargs),
         )
-        xp = inputs[0]._backend
-
-        def run(*arrays: mx.array) -> list[mx.array]:
-            is_forward = not traced.output_count
-            results = traced(*arrays)
-            if is_forward:  # MLX adds its own ops next, and only the results tell their stream.
-                context.enter_context(as_default(stream_for_all(xp, [*arrays, *results])))
-            return results
-
-        with lock, ExitStack() as context:
-            outputs = mx.checkpoint(run)(*map(traced_input, inputs))
+        outputs = _checkpointed(traced, inputs)
         if any(storage.tracers & DIFFERENTIATED for storage in traced.captured):
             raise _captured("checkpoint")
         return traced.result(outputs, inputs)
 
     return call
+
+
+def _checkpointed(traced: TracedFunction, inputs: list[Array]) -> list[mx.array]:
+    xp, data = inputs[0]._backend, list(map(traced_input, inputs))
+    forward: list[mx.array] = []
+
+    def run(*arrays: mx.array) -> list[mx.array]:
+        results = traced(*arrays)
+        if not forward:  # MLX adds its own ops next, and only the results tell their stream.
+            forward.extend(results)
+            context.enter_context(as_default(stream_for_all(xp, data + results)))
+        return results
+
+    with lock, ExitStack() as context:
+        outputs: list[mx.array] = mx.checkpoint(run)(*data)
+    # MLX ties the inputs and the results with one op, which a GPU and the CPU cannot share.
+    is_wide = {x.dtype == mx.float64 for x in data + forward}
+    return forward if len(is_wide) > 1 and xp._device._is_gpu else outputs
 
 
 def _captured(transform: str) -> TraceError:
