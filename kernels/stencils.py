@@ -71,6 +71,11 @@ class Stencil:
         self.taps, self.counts = zip(*(axis.positions.shape for axis in axes), strict=True)
 
     @cached_property
+    def is_small(self) -> bool:
+        """Whether a cache may hold hundreds like it, with their transposes."""
+        return sum(axis.positions.size + axis.length for axis in self.axes) <= 1 << 14
+
+    @cached_property
     def transposed(self) -> Stencil:
         return Stencil([axis.transposed() for axis in self.axes])
 
@@ -149,14 +154,20 @@ def _in_front(target: Target, x: mx.array, axis: int) -> mx.array:
     return mx.moveaxis(x, axis, 0, stream=target.stream)
 
 
-@replayed
 def _launch(
+    target: Target, kernel: Kernel, stencil: Stencil, *arrays: mx.array, indices: bool = False
+) -> list[mx.array]:
+    run = _replayed_run if stencil.is_small else _run
+    return run(target, kernel, stencil, *arrays, indices=indices)
+
+
+def _run(
     target: Target,
     kernel: Kernel,
     stencil: Stencil,
     x: mx.array,
     *others: mx.array,
-    indices: bool | None = None,
+    indices: bool,
 ) -> list[mx.array]:
     leading = x.shape[: -len(stencil.axes)]
     planes, area, shape = math.prod(leading), math.prod(stencil.counts), (*leading, *stencil.counts)
@@ -170,6 +181,9 @@ def _launch(
         output_dtypes=[x.dtype, mx.int32][:count],
         grid=layout.grid,
         threadgroup=layout.threadgroup,
-        template={"T": x.dtype, "INDICES": bool(indices)},
+        template={"T": x.dtype, "INDICES": indices},
         words=(planes, *stencil._words),
     )
+
+
+_replayed_run = replayed(_run)

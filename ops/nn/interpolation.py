@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
@@ -16,7 +15,7 @@ from ...core.transfer import HostArray
 from ...kernels.stencils import Stencil, Taps
 from .common import PerAxis, floats, per_axis, require_ndim, widened
 from .pooling import adaptive, average
-from .stencils import weighted_sum
+from .stencils import remembered, weighted_sum
 
 Mode: TypeAlias = Literal[
     "nearest", "nearest-exact", "area", "linear", "bilinear", "trilinear", "bicubic"
@@ -68,7 +67,7 @@ def _antialiased(
     return np.where(is_used, positions, length), weights / weights.sum(axis=0)
 
 
-@lru_cache(maxsize=256)
+@remembered
 def _resizing(
     lengths: Shape,
     counts: Shape,

@@ -15,7 +15,7 @@ from ...core.shapes import Shape
 from ...core.transfer import HostArray
 from ...kernels.stencils import Stencil, Taps
 from .common import PerAxis, floats, per_axis, require_ndim, widened, with_dims
-from .stencils import maximum, weighted_sum
+from .stencils import maximum, remembered, weighted_sum
 from .windows import Window
 
 OutputSize: TypeAlias = int | Sequence[int | None]
@@ -26,7 +26,7 @@ def _sliding(input: Array, window: Window, ceil_mode: bool) -> Stencil:
     return _slid(input.shape[-len(window) :], window, bool(ceil_mode))
 
 
-@lru_cache(maxsize=256)
+@remembered
 def _slid(lengths: Shape, window: Window, ceil_mode: bool) -> Stencil:
     if any(slide.before > slide.taps // 2 for slide in window):
         padding = tuple(slide.before for slide in window)
@@ -48,7 +48,7 @@ def adaptive(dims: int, input: Array, output_size: OutputSize) -> Stencil:
     return _adapted(lengths, per_axis("output_size", sizes, dims))
 
 
-@lru_cache(maxsize=256)
+@remembered
 def _adapted(lengths: Shape, counts: Shape) -> Stencil:
     axes = []
     for length, count in zip(lengths, counts, strict=True):
@@ -59,7 +59,7 @@ def _adapted(lengths: Shape, counts: Shape) -> Stencil:
     return Stencil(axes)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=4)
 def _window_sizes(stencil: Stencil, paddings: Shape) -> int | HostArray:
     counts = [
         np.sum((taps.positions >= -padding) & (taps.positions < taps.length + padding), 0)

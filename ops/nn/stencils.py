@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Hashable
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,6 +24,17 @@ if TYPE_CHECKING:
 
 #: One thread of a kernel reads all the taps of an element, also those of its gradient.
 _MAX_TAPS = 256
+
+
+def remembered(build: Callable[..., Stencil]) -> Callable[..., Stencil]:
+    """`build`, with a cache of many small stencils and of the last few large ones."""
+    recent = lru_cache(maxsize=4)(build)
+
+    @lru_cache(maxsize=256)
+    def small(*arguments: Hashable) -> Stencil | None:
+        return stencil if (stencil := recent(*arguments)).is_small else None
+
+    return lambda *arguments: small(*arguments) or recent(*arguments)
 
 
 def _tiled(x: Array, axis: int, taps: Taps) -> Array | None:

@@ -12,7 +12,7 @@ from ...core.shapes import Shape, along, replaced
 from ...core.transfer import HostArray
 from ...kernels.stencils import Stencil, Taps
 from .common import PerAxis, per_axis
-from .stencils import weighted_sum
+from .stencils import remembered, weighted_sum
 
 #: Up to this many taps along an axis, one slice for each is faster than a gather.
 _FEW_TAPS = 16
@@ -93,7 +93,7 @@ def cut(x: Array, window: Window) -> Array:
     return x
 
 
-@lru_cache(maxsize=256)
+@remembered
 def _overlaps(window: Window, lengths: Shape) -> Stencil:
     axes = zip(window, lengths, strict=True)
     return Stencil([Taps(n, s.positions(s.count(n)).reshape(1, -1)) for s, n in axes]).transposed

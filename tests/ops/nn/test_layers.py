@@ -1,6 +1,10 @@
+import gc
+
 import numpy as np
 import pytest
 from scipy import stats
+
+from mlxbackend.kernels.stencils import Stencil
 
 
 def test_dropout_drops_its_share_and_keeps_the_mean(xp):
@@ -45,3 +49,15 @@ def test_running_statistics_come_out_of_a_compiled_step(xp):
     x, ones = xp.asarray([[1.0, 2.0], [3.0, 6.0]], dtype="float32"), xp.ones(2, dtype="float32")
     _, running = xp.compile(xp.grad(loss, has_aux=True))(ones, x, [0 * ones, ones])
     assert [one.tolist() for one in running] == [[1, 2], [1.5, 4.5]]
+
+
+def test_long_signals_of_many_lengths_leave_few_tables_behind(xp):
+    def tables():
+        gc.collect()
+        return sum(type(one) is Stencil for one in gc.get_objects())
+
+    before = tables()
+    for length in range(20_000, 20_040, 2):
+        signal = np.arange(length, dtype="float32")[None]
+        np.testing.assert_array_equal(xp.nn.max_pool1d(xp.asarray(signal), 2), signal[:, 1::2])
+    assert tables() - before <= 4
