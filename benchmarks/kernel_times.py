@@ -1,0 +1,48 @@
+"""Shows where a workload's time goes on CUDA: in which kernels, and how much in none of them.
+
+python benchmarks/kernel_times.py unique "training step"
+"""
+
+import os
+import sys
+import time
+from collections import Counter
+from statistics import median
+
+os.environ["SCIPY_ARRAY_API"] = "1"  # SciPy reads it once, when it is first imported.
+
+import libraries
+from test_speed import FULL_SIZES, WORKLOADS
+from torch.autograd import DeviceType
+from torch.profiler import ProfilerActivity, profile
+from workload import Workload
+
+
+def show(workload: Workload, name: str) -> None:
+    library = libraries.library(name, "gpu")
+    library.prepare()
+    arrays = list(map(library.asarray, workload.inputs(FULL_SIZES["gpu"])))
+
+    def seconds() -> float:
+        began = time.perf_counter()
+        library.finish([workload.run(library.xp, *arrays)])
+        return time.perf_counter() - began
+
+    whole = median([seconds() for _ in range(7)])
+    with profile(activities=[ProfilerActivity.CUDA]) as trace:  # It sees every library's kernels.
+        seconds()
+    launches = [event for event in trace.events() if event.device_type == DeviceType.CUDA]
+    kernels: Counter[str] = Counter()
+    for event in launches:
+        kernels[event.name] += event.time_range.elapsed_us()
+    print(
+        f"{workload.name} on {name}: {whole * 1e3:.2f} ms for one call,"
+        f" {kernels.total() / 1e3:.2f} ms of it in {len(launches)} kernels"
+    )
+    for kernel, microseconds in kernels.most_common(3):
+        print(f"{microseconds / 1e3:8.2f}  {kernel:.80}")
+
+
+for chosen in sys.argv[1:]:
+    for library_name in (libraries.OURS, "torch"):
+        show(WORKLOADS[chosen], library_name)
