@@ -47,12 +47,16 @@ def network_sections(run: Run) -> list[str]:
         ours, torch = run.seconds(name), run.seconds(name, "torch")
         return [name, ms(ours), ms(torch), ratio(ours, torch)]
 
-    if not (main := run.ratios("network")):
-        return ["### Neural networks", "This run did not measure them beside PyTorch."]
+    def mean_without(left_out: str = "") -> str:
+        return f"{geometric_mean(one for name, one in main.items() if name != left_out):.2f}"
+
+    main = run.ratios("network")
     return [
         "### Neural networks",
         f"Over the first {len(main)} rows, the geometric mean of our time divided by eager"
-        f" PyTorch's is {geometric_mean(main.values()):.2f}.",
+        f" PyTorch's is {mean_without()}. Of the two training steps, the compiled one alone makes it"
+        f" {mean_without('training step')}, and the eager one alone"
+        f" {mean_without('training step, compiled')}.",
         table(
             ["", "Ours, ms", "PyTorch", "Ours / PyTorch"], map(row, [*main, *run.names("layer")])
         ),

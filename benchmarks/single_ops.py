@@ -153,7 +153,7 @@ def _huber_loss(xp: Any, a: Any, b: Any) -> Any:
 
 
 CHAINS = [
-    Workload("gelu", "chain", _gelu, _one, streams=True),
+    Workload("gelu by its formula", "chain", _gelu, _one, streams=True),
     Workload("polynomial", "chain", _polynomial, _odd, streams=True),
     Workload("Huber loss", "chain", _huber_loss, _two, streams=True),
 ]

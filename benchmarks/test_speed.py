@@ -12,7 +12,9 @@ from networks import NETWORKS
 from single_ops import CHAINS, OPS
 from workload import normal, require_close
 
-WORKLOADS = {one.name: one for one in (*OPS, *CHAINS, *JOBS, *NETWORKS)}
+_ALL = (*OPS, *CHAINS, *JOBS, *NETWORKS)
+WORKLOADS = {one.name: one for one in _ALL}
+assert len(WORKLOADS) == len(_ALL), "two workloads share a name, and one would never run"
 #: A tenth of the CPU's full size is still a million elements.
 FULL_SIZES = {"gpu": 2**26, "cpu": 10 * 2**20}
 

@@ -110,7 +110,8 @@ def test_the_example_installs_as_a_package_and_passes_the_shared_op_tests(tmp_pa
     source, site = shutil.copytree(EXAMPLE, tmp_path / "source"), tmp_path / "site"
     pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, source]
     run(*pip)
-    environment = {**os.environ, "PYTHONPATH": str(site), "MLXBACKEND_TEST_DEVICES": "wide-sum"}
+    path = os.pathsep.join([str(site), os.environ.get("PYTHONPATH", "")])
+    environment = {**os.environ, "PYTHONPATH": path, "MLXBACKEND_TEST_DEVICES": "wide-sum"}
     files = [f"tests/ops/test_{name}.py" for name in ("statistical", "linear_algebra", "searching")]
     command = [sys.executable, "-m", "pytest", "-q", "-k", "wide-sum", *files]
     run(*command, cwd=ROOT, env=environment)
