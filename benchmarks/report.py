@@ -54,8 +54,8 @@ def network_sections(run: Run) -> list[str]:
     return [
         "### Neural networks",
         f"Over the first {len(main)} rows, the geometric mean of our time divided by eager"
-        f" PyTorch's is {mean_without()}. Of the two training steps, the compiled one alone makes it"
-        f" {mean_without('training step')}, and the eager one alone"
+        f" PyTorch's is {mean_without()}. Of the two training steps, the compiled one alone makes"
+        f" it {mean_without('training step')}, and the eager one alone"
         f" {mean_without('training step, compiled')}.",
         table(
             ["", "Ours, ms", "PyTorch", "Ours / PyTorch"], map(row, [*main, *run.names("layer")])
