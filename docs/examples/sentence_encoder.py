@@ -1,7 +1,7 @@
 """Search by meaning with a pretrained transformer.
 
 Downloads the MiniLM sentence encoder (90 MB; Sentence Transformers, Apache 2.0) by name, and runs
-its six BERT layers on `xp` alone. Its output is tested against the transformers library's to 1e-4.
+its six BERT layers on `xp` alone. Its output is tested against the transformers library's to 1e-5.
 """
 
 import json
