@@ -71,5 +71,5 @@ def is_gpu(xp):
 
 
 def unplanned():
-    """Within the block, each call takes the general way: no plan, lane or small chain."""
+    """Within the block, each call takes the general way: no plan, and no small chain."""
     return force_route(host(None))  # No op has this route.

@@ -1,7 +1,7 @@
 """Hands a kernel to `mx.fast.metal_kernel` or `mx.fast.cuda_kernel`."""
 
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from typing import cast
 
 import mlx.core as mx
@@ -46,11 +46,10 @@ def mlx_function(definition: Definition, dialect: Dialect, template: Template) -
     return cast(MLXFunction, mx.fast.metal_kernel(*names, source, header, contiguous, atomic))
 
 
-def call(
-    function: MLXFunction, launch: Launch, inputs: Sequence[mx.array], stream: mx.Stream | None
-) -> list[mx.array]:
-    return function(
-        inputs=list(inputs),
+def bound(function: MLXFunction, launch: Launch, stream: mx.Stream | None) -> MLXFunction:
+    """`function`, which now needs only its `inputs`."""
+    return partial(
+        function,
         output_shapes=launch.output_shapes,
         output_dtypes=launch.output_dtypes,
         grid=launch.grid,

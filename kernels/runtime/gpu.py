@@ -47,11 +47,15 @@ class GPUBuild:
                 self._compile(target, outputs)
         return outputs
 
+    def repeater(self, target: Target, launch: Launch) -> Callable[..., list[mx.array]]:
+        call = dialects.bound(self._function, launch, target.stream)
+        return lambda inputs: call(inputs=inputs)
+
     def _call(
         self, function: dialects.MLXFunction, target: Target, launch: Launch
     ) -> list[mx.array]:
         def call(launch: Launch) -> list[mx.array]:
-            return dialects.call(function, launch, launch.inputs, target.stream)
+            return dialects.bound(function, launch, target.stream)(inputs=list(launch.inputs))
 
         names = self._definition.input_names
         inputs = map(partial(self._with_layout, target), names, launch.inputs)

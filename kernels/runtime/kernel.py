@@ -9,9 +9,10 @@ import mlx.core as mx
 import numpy as np
 
 from . import nvrtc
-from .arrays import AnyArray, ElementType, as_type, bits_of
+from .arrays import AnyArray, ElementType, as_type, bits_of, is_packed
 from .gpu import GPUBuild
 from .launch import Definition, Launch, TemplateValue, check, sizes
+from .recent import Recent
 from .registry import REGISTRY, Build
 from .standalone import StandaloneBuild, shaped_inputs
 from .target import Dialect, Target
@@ -22,8 +23,9 @@ _DIALECTS: tuple[Dialect, ...] = get_args(Dialect)
 _SMALLEST_DEVICE_INPUT = 8
 
 Key: TypeAlias = tuple[object, ...]
-#: Takes the inputs and the words of a launch, and gives its outputs.
-Prepared: TypeAlias = Callable[[Sequence[AnyArray], tuple[int, ...]], list[Any]]
+#: Takes the bits of a launch's inputs, and its words. It gives the outputs.
+Prepared: TypeAlias = Callable[[list[mx.array], list[int]], list[Any]]
+_prepared: Recent[Prepared] = Recent()
 
 
 class Kernel:
@@ -89,7 +91,21 @@ class Kernel:
         A 0-d input is a reference in Metal and a pointer in CUDA. float64 and complex128 come
         and go as `Packed`, and the body sees them as `Double` and `Complex128`.
         """
-        if not self.definition.standalone:
+        signature = None
+        if self.definition.standalone:
+            sides = tuple(map(tuple, output_shapes)), tuple(grid), tuple(threadgroup)
+            kinds = tuple(output_dtypes), template and tuple(template.items()), init_value
+            signature = (
+                self,
+                target,
+                sides,
+                kinds,
+                len(words),
+                *[(x.dtype, x.shape) for x in inputs],
+            )
+            if prepared := _prepared.get(signature):
+                return prepared(list(map(bits_of, inputs)), list(words))
+        else:
             name = self.name
             output_shapes = [sizes(name, "an output's shape", shape) for shape in output_shapes]
             grid, threadgroup = sizes(name, "grid", grid), sizes(name, "threadgroup", threadgroup)
@@ -105,8 +121,11 @@ class Kernel:
             words,
         )
         # We work out the launches of a standalone kernel, so only each build of one is checked.
-        if not self.definition.standalone:
+        if signature is None:
             check(self.definition, target.dialect, launch)
+        elif not (target.intercept or launch.has_empty_array):
+            prepared = _prepared.keep(signature, self._prepare(target, launch))
+            return prepared(list(map(bits_of, inputs)), list(words))
         kernel, on_integers = self._lowered(target, launch)
         outputs = kernel._run(target, on_integers)
         return outputs if kernel is self else list(map(as_type, outputs, launch.output_dtypes))
@@ -114,19 +133,29 @@ class Kernel:
     def _prepare(self, target: Target, example: Launch) -> Prepared:
         """Launches like `example`, of a standalone kernel, with all but the launch itself done.
 
-        Their inputs must have the example's dtypes, and its ranks and address spaces where the
-        source depends on those.
+        No array may be empty. The inputs must have the example's dtypes, and its shapes and address
+        spaces where the source depends on those.
         """
-        kernel, launch = self._lowered(target, example)
-        key = None if target.intercept else _key(kernel.definition, target, launch)
-        dtypes = example.output_dtypes
-        shapes, stored, template = launch.output_shapes, launch.output_dtypes, launch.template
-        grid, group = launch.grid, launch.threadgroup
+        kernel, lowered = self._lowered(target, example)
+        bare, dtypes = replace(lowered, inputs=()), example.output_dtypes
+        has_packed_output = any(map(is_packed, dtypes))
+        repeat: Any = None
+        epoch = -1
 
-        def prepared(inputs: Sequence[AnyArray], words: tuple[int, ...]) -> list[Any]:
-            bits = tuple(map(bits_of, inputs))
-            launch = Launch(bits, shapes, stored, grid, group, template, None, False, words)
-            return list(map(as_type, kernel._run(target, launch, key), dtypes))
+        def prepared(inputs: list[mx.array], words: list[int]) -> list[Any]:
+            nonlocal repeat, epoch
+            if epoch == REGISTRY.epoch:
+                REGISTRY.hits += 1
+                outputs: list[mx.array] = repeat(inputs, words)
+            else:
+                launch = replace(bare, inputs=tuple(inputs), words=tuple(words))
+                if target.intercept:
+                    outputs = kernel._run(target, launch)
+                else:
+                    now = REGISTRY.epoch
+                    outputs, repeat = _run_first(kernel.definition, target, launch)
+                    epoch = now
+            return list(map(as_type, outputs, dtypes)) if has_packed_output else outputs
 
         return prepared
 
@@ -137,23 +166,39 @@ class Kernel:
         lowered.definition, on_integers = on_bits(self.definition, target, launch)
         return lowered, on_integers
 
-    def _run(self, target: Target, launch: Launch, key: Key | None = None) -> list[Any]:
+    def _run(self, target: Target, launch: Launch) -> list[Any]:
         if target.intercept is not None:
             return target.intercept(self, target, launch)
-        return run(self.definition, target, launch, key)
+        return run(self.definition, target, launch)
 
 
-def run(
-    definition: Definition, target: Target, launch: Launch, key: Key | None = None
-) -> list[mx.array]:
+def run(definition: Definition, target: Target, launch: Launch) -> list[mx.array]:
     """Run a launch that has passed its checks, building the kernel if need be."""
     if launch.is_empty:
         return [
             mx.full(shape, launch.init_value or 0, dtype, stream=target.stream)
             for shape, dtype in zip(launch.output_shapes, launch.output_dtypes, strict=True)
         ]
+    build, launch = _built(definition, target, launch)
+    return build.run(target, launch)
 
-    key = key or _key(definition, target, launch)
+
+def _run_first(
+    definition: Definition, target: Target, launch: Launch
+) -> tuple[list[mx.array], Prepared]:
+    """The outputs, and a function that repeats the launch."""
+    build, as_built = _built(definition, target, launch)
+    outputs, repeat = build.run(target, as_built), build.repeater(target, as_built)
+    if isinstance(build, StandaloneBuild):
+        return outputs, repeat
+    if not launch.words:
+        return outputs, lambda inputs, _: repeat(inputs)
+    return outputs, lambda inputs, words: repeat([*inputs, _as_input(tuple(words))])
+
+
+def _built(definition: Definition, target: Target, launch: Launch) -> tuple[Build, Launch]:
+    """The build, and the launch as that takes it."""
+    key = _key(definition, target, launch)
     is_standalone = definition.standalone and target.dialect == "cuda"
     if launch.words and not is_standalone:  # MLX passes only arrays.
         definition = _with_words_as_input(definition)
@@ -169,7 +214,7 @@ def run(
 
         return SimulatedBuild(definition, target, launch)
 
-    return REGISTRY.get(key, build).run(target, launch)
+    return REGISTRY.get(key, build), launch
 
 
 @lru_cache(maxsize=256)

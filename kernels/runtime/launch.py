@@ -108,6 +108,11 @@ class Launch:
         )
 
     @property
+    def has_empty_array(self) -> bool:
+        shapes = [self.grid, *self.output_shapes, *[x.shape for x in self.inputs]]
+        return any(0 in shape for shape in shapes)
+
+    @property
     def is_empty(self) -> bool:
         """Whether there is no thread to run, or nothing for one to write."""
         return 0 in self.grid or all(0 in shape for shape in self.output_shapes)

@@ -18,6 +18,12 @@ class Build(Protocol):
 
     def run(self, target: Target, launch: Launch) -> list[mx.array]: ...
 
+    def repeater(self, target: Target, launch: Launch) -> Callable[..., list[mx.array]]:
+        """Runs `launch`, which has no empty array and has run once, on other inputs like its own.
+
+        A build that has words as arguments takes them after the inputs.
+        """
+
 
 @dataclass(frozen=True, slots=True)
 class Statistics:
@@ -46,13 +52,15 @@ class Registry:
         self._capacity = capacity
         self._lock = threading.Lock()
         self._entries: OrderedDict[Hashable, _Entry] = OrderedDict()
+        #: Changes at each `clear`. Until then a caller may keep a build, and count its own hits.
+        self.epoch = 0
         self.clear()
 
     def get(self, key: Hashable, make: Callable[[], Build]) -> Build:
         """The build for `key`. One thread makes it, and only those that need it wait."""
         with self._lock:
             if (entry := self._entries.get(key)) is not None:
-                self._hits += 1
+                self.hits += 1
                 self._entries.move_to_end(key)
             else:
                 self._misses += 1
@@ -80,7 +88,7 @@ class Registry:
         """The hits, misses, evictions, size and build time of the cache of kernels."""
         with self._lock:
             return Statistics(
-                hits=self._hits,
+                hits=self.hits,
                 misses=self._misses,
                 evictions=self._evictions,
                 size=len(self._entries),
@@ -92,7 +100,8 @@ class Registry:
         """Drop every build and zero the statistics. MLX keeps the GPU code that it compiled."""
         with self._lock:
             self._entries.clear()
-            self._hits = self._misses = self._evictions = 0
+            self.epoch += 1
+            self.hits = self._misses = self._evictions = 0
             self._build_seconds = 0.0
 
 

@@ -6,7 +6,8 @@ travel as arguments of the launch.
 """
 
 import math
-from functools import lru_cache, partial
+from collections.abc import Callable
+from functools import lru_cache
 from typing import TypeAlias, cast
 
 import mlx.core as mx
@@ -36,25 +37,35 @@ class StandaloneBuild:
             raise compile_error(definition, "cuda", str(error)) from None
 
     def run(self, target: Target, launch: Launch) -> list[mx.array]:
-        lengths = [length for i in self._shaped for length in launch.inputs[i].shape]
-        call = partial(self._call, target.stream, [*lengths, *launch.words])
+        def call(padded: Launch) -> list[mx.array]:
+            return self.repeater(target, padded)(list(padded.inputs), list(padded.words))
+
         return with_buffers(call, launch, target.stream)
 
-    def _call(self, stream: mx.Stream, scalars: list[int], launch: Launch) -> list[mx.array]:
-        outputs: list[mx.array] = mx.fast.precompiled_cuda_kernel(
-            name=f"mlxbackend_{self._definition.name}",
-            compiled_source=self._code,
-            inputs=list(launch.inputs),
-            output_shapes=launch.output_shapes,
-            output_dtypes=launch.output_dtypes,
-            scalars=scalars,
-            grid=cast(Sizes, launch.grid),
-            threadgroup=cast(Sizes, launch.threadgroup),
-            init_value=launch.init_value,
-            ensure_row_contiguous=True,
-            stream=stream,
-        )
-        return outputs
+    def repeater(
+        self, target: Target, launch: Launch
+    ) -> Callable[[list[mx.array], list[int]], list[mx.array]]:
+        lengths = [length for i in self._shaped for length in launch.inputs[i].shape]
+        name, code, stream = f"mlxbackend_{self._definition.name}", self._code, target.stream
+        shapes, dtypes, init_value = launch.output_shapes, launch.output_dtypes, launch.init_value
+        grid, threadgroup = cast(Sizes, launch.grid), cast(Sizes, launch.threadgroup)
+
+        def repeat(inputs: list[mx.array], words: list[int]) -> list[mx.array]:
+            return mx.fast.precompiled_cuda_kernel(
+                name=name,
+                compiled_source=code,
+                inputs=inputs,
+                output_shapes=shapes,
+                output_dtypes=dtypes,
+                scalars=lengths + words,
+                grid=grid,
+                threadgroup=threadgroup,
+                init_value=init_value,
+                ensure_row_contiguous=True,
+                stream=stream,
+            )
+
+        return repeat
 
 
 @lru_cache(maxsize=1024)

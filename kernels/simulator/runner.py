@@ -3,7 +3,8 @@
 import ctypes
 import threading
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cache
 from typing import Any, get_args
 
@@ -54,7 +55,7 @@ def generate_metal(definition: Definition, target: Target, launch: Launch) -> st
     examples = [mx.zeros(x.shape, x.dtype, stream=target.stream) for x in launch.inputs]
 
     def call(_: mx.array, *inputs: mx.array) -> list[mx.array]:
-        return dialects.call(function, launch, inputs, stream=None)
+        return dialects.bound(function, launch, stream=None)(inputs=list(inputs))
 
     records: list[dict[str, Any]] = []
     mx.export_function(records.append, call, mx.array(0), *examples)
@@ -81,6 +82,10 @@ class SimulatedBuild:
         self._entry = library.sim_entry
         unload = weakref.finalize(self, ctypes.CDLL(None).dlclose, ctypes.c_void_p(library._handle))
         unload.atexit = False
+
+    def repeater(self, target: Target, launch: Launch) -> Callable[..., list[mx.array]]:
+        bare = replace(launch, inputs=())
+        return lambda inputs: self.run(target, replace(bare, inputs=tuple(inputs)))
 
     def run(self, target: Target, launch: Launch) -> list[mx.array]:
         definition = self._definition

@@ -34,8 +34,10 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 FIXED_ROUTES: dict[str, Kind] = {}
 
 _EXTENSIONS = frozenset(("linalg", "fft", "special", "nn", "random"))
-#: Their results depend on their arguments alone. Draws and layers have state, and get no plans.
-_PURE_FAMILIES = tuple(f"mlxbackend.ops.{one}." for one in ("standard", "linalg", "numpy", "scipy"))
+#: Their results depend on their arguments alone, unless they draw, and then they get no plan.
+_PURE_FAMILIES = tuple(
+    f"mlxbackend.ops.{one}." for one in ("standard", "linalg", "numpy", "scipy", "nn")
+)
 _SCALAR_KINDS = {bool: "b", int: "i", float: "f", complex: "c"}
 
 
@@ -91,7 +93,7 @@ class Family:
 
     def _can_check_now(self, x: Array) -> bool:
         """Whether reading `x` is possible, and stalls no GPU."""
-        is_at_hand = not self._device._is_gpu or x._engine._is_at_hand(x._data)
+        is_at_hand = not self._device._is_gpu or x._engine._is_at_hand(x)
         return is_at_hand and not x._tracers & ABSTRACT
 
     def _check_later(

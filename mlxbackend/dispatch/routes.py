@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from ..array.dtypes import DType
@@ -76,6 +77,8 @@ class CallCondition(NamedTuple):
     by_shape: bool = False
 
 
+#: For a condition on the operands' shapes and the options alone.
+ShapeCondition = partial(CallCondition, by_shape=True)
 Condition: TypeAlias = StaticCondition | CallCondition
 
 
@@ -102,6 +105,8 @@ class Route:
     is_foreign: bool = False
     #: The op as a fused chain holds it, where this route may stand in for one step.
     link: Any = None
+    #: `prepare(engine, *operands, **options)` gives a plan a function from like operands to data.
+    prepare: Callable[..., Callable[..., Any]] | None = None
 
 
 Runner: TypeAlias = Callable[[Route, "MLXBackend", "tuple[Array, ...]", dict[str, Any]], Any]
@@ -120,7 +125,7 @@ class Stage(NamedTuple):
     routes: tuple[Route, ...] = ()
 
 
-def native(run: Callable[..., Any], *conditions: Condition, **flags: bool) -> Route:
+def native(run: Callable[..., Any], *conditions: Condition, **flags: Any) -> Route:
     """MLX's own op: `run(*mx_arrays, **options, stream=...)`.
 
     Where a GPU device has to run it on the CPU's stream, the route is called "cpu".
@@ -128,12 +133,12 @@ def native(run: Callable[..., Any], *conditions: Condition, **flags: bool) -> Ro
     return Route("native", run, conditions, **flags)
 
 
-def kernel(run: Callable[..., Any], *conditions: Condition, **flags: bool) -> Route:
+def kernel(run: Callable[..., Any], *conditions: Condition, **flags: Any) -> Route:
     """One of our GPU kernels: `run(target, *mx_arrays, **options)`."""
     return Route("kernel", run, conditions, **flags)
 
 
-def composite(run: Callable[..., Any], *conditions: Condition, **flags: bool) -> Route:
+def composite(run: Callable[..., Any], *conditions: Condition, **flags: Any) -> Route:
     """Other ops of the backend: `run(xp, *arrays, **options)`."""
     return Route(
         "composite", run, conditions, on_arrays=True, takes_packed=True, has_own_rule=True, **flags
@@ -155,7 +160,9 @@ def kinds(letters: str, reason: str | None = None) -> StaticCondition:
 
 def slower(reason: str, applies: Callable[[Situation], bool]) -> CallCondition:
     """The route is right in these situations, and a later one is faster."""
-    return CallCondition(reason, lambda *_, **__: False, applies, advisory=True, always_fails=True)
+    return CallCondition(
+        reason, lambda *_, **__: False, applies, advisory=True, always_fails=True, by_shape=True
+    )
 
 
 def slow_on_cpu(size: int = 0, *, linux_only: bool = False) -> StaticCondition:

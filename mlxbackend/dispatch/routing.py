@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from ..array.array import Array
 from ..array.dtypes import DType
 from ..array.errors import FallbackError, TraceError
+from . import plans
 from .choices import Choice, choices
 from .observers import Decision, observe
 from .routes import Kind, Route
@@ -50,8 +51,8 @@ class Routed(Generic[Result]):
         #: The shape of the result depends on the values.
         self.data_dependent = data_dependent
         self._plans: dict[tuple[Any, ...], tuple[Choice, ...]] = {}
-        #: What lanes.py remembers of small calls.
-        self.lanes: dict[tuple[Any, ...], Any] = {}
+        #: An elementwise op's plans, which ufuncs.py keeps.
+        self.leaves: dict[tuple[Any, ...], Any] = {}
         _declared[name] = self
 
     def __get__(self, owner: Any, owner_type: type) -> Callable[..., Result]:
@@ -63,7 +64,8 @@ class Routed(Generic[Result]):
 
     def forget_choices(self) -> None:
         self._plans = {}
-        self.lanes.clear()
+        self.leaves.clear()
+        plans.forget_all()
 
     def run(self, xp: MLXBackend, *operands: Array, **options: Any) -> Result:
         scope = current_scope()
@@ -86,28 +88,6 @@ class Routed(Generic[Result]):
                 return choice
         return None
 
-    def prepared(
-        self, xp: MLXBackend, operands: tuple[Array, ...], options: dict[str, Any]
-    ) -> Callable[..., Result]:
-        """This call, for other operands of the same dtypes and shapes, in a scope like this one."""
-        is_plain = current_scope().is_plain and not any(x._is_traced for x in operands)
-        choice, plans = is_plain and self.settled(xp._device, operands, options), self._plans
-
-        lane: Any = None if choice and choice.route.link and not options else False
-
-        def run(*operands: Array) -> Any:
-            nonlocal lane
-            if not choice or plans is not self._plans:  # Its choices have been forgotten since.
-                return self.run(xp, *operands, **options)
-            if lane and (result := lane(xp, *operands)) is not None:
-                return result
-            result = choice.runner(choice.route, xp, operands, options)
-            if lane is None:
-                lane = result._engine._lane(choice, operands, result) or False
-            return result
-
-        return run
-
     def plan(
         self, device: Device, operands: tuple[Array, ...], options: dict[str, Any], tracers: int = 0
     ) -> tuple[Choice, ...]:
@@ -115,13 +95,13 @@ class Routed(Generic[Result]):
         key: tuple[Any, ...] = device, tracers, options["dtype"].name if "dtype" in options else ""
         for operand in operands:
             key += (operand._dtype.name,)
-        plans = self._plans
-        plan = plans.get(key)
+        known = self._plans
+        plan = known.get(key)
         if plan is None:
             every = choices(self, device, _dtypes_of(operands, options), tracers)
             plan = tuple(choice for choice in every if choice.refusal is None)
             if len(operands) < 8:  # `concat` takes any number, and the cache must stay bounded.
-                plans[key] = plan
+                known[key] = plan
         return plan
 
     def _run_in_scope(

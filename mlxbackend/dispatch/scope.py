@@ -107,7 +107,7 @@ class Scope:
     recorder: Recorder | None = None
     #: What the running transforms do to the key of a random draw, the outermost first.
     key_transforms: tuple[KeyTransform, ...] = ()
-    #: Nothing is set, but perhaps `forbids_fallback`, which no plan or lane can break.
+    #: Nothing is set, but perhaps `forbids_fallback`, which no plan can break.
     is_plain: bool = field(init=False, compare=False)
     #: It would be plain, but for `grad`.
     only_differentiates: bool = field(init=False, compare=False)

@@ -19,8 +19,7 @@ from ..array.shapes import Shape
 from ..array.views import ViewStep
 from ..dispatch.choices import Choice
 from ..dispatch.foreign import ResultCheck
-from ..dispatch.lanes import Lane
-from ..dispatch.plans import Recorder, stay_unplanned
+from ..dispatch.plans import Leaf, Recorder, stay_unplanned
 from ..dispatch.routes import Kind, Route, Runner, Stage, Traits
 from ..dispatch.routing import ADDED_OPS, OPS
 from ..dispatch.scope import changed_scope, current_scope
@@ -189,7 +188,7 @@ class Engine(ABC):
     def _has_value(self, data: Any) -> bool:
         return True
 
-    def _is_at_hand(self, data: Any) -> bool:
+    def _is_at_hand(self, x: Array) -> bool:
         """Whether a read would stall no GPU."""
         return True
 
@@ -232,11 +231,13 @@ class Engine(ABC):
         check(xp, operands, options, result)
         return _each(kept, result)
 
-    def _lane(self, choice: Choice, operands: Operands, result: Array) -> Lane | None:
+    def _leaf(
+        self, choice: Choice, operands: Operands, options: Options, result: Any
+    ) -> Leaf | None:
         return None
 
-    def _recorder(self, xp: MLXBackend, inputs: list[Any]) -> Recorder | None:
-        """For a call with these data, unless this one call would mislead it."""
+    def _recorder(self, xp: MLXBackend, inputs: list[Array]) -> Recorder | None:
+        """For a call with these arrays, unless this one call would mislead it."""
         return None
 
 

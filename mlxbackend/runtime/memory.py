@@ -8,8 +8,9 @@ import mlx.core as mx
 from .._blocks import Block, Decorating
 from ..array.array import Array
 from ..dispatch.family import Family
+from ..dispatch.routing import forget_choices
 from ..engines.mlx import evaluation, memory
-from ..kernels.runtime import registry, replay
+from ..kernels.runtime import registry
 from ..transforms.compilation import clear_compile_cache
 
 
@@ -105,7 +106,7 @@ class Memory(Family):
             self._xp.synchronize()
         finally:
             clear_compile_cache()
-            replay.clear()
+            forget_choices()
             registry.clear()
             self.empty_cache()
 

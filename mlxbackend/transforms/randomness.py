@@ -16,6 +16,7 @@ import mlx.core as mx
 import numpy as np
 
 from ..array.errors import TraceError
+from ..dispatch.plans import stay_unplanned
 from ..dispatch.scope import ABSTRACT, changed_scope, current_scope
 
 Seed: TypeAlias = "int | list[int] | tuple[int, ...] | np.random.SeedSequence | None"
@@ -57,6 +58,7 @@ class KeySource:
         return list(map(KeySource, seeds.spawn(count)))
 
     def next_words(self) -> list[int]:
+        stay_unplanned()
         return list(divmod(int(self.bits.random_raw()), 1 << 32))
 
     def next_key(self) -> mx.array:

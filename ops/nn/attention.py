@@ -11,7 +11,7 @@ from ...array import dtypes
 from ...array.array import Array
 from ...array.shapes import Shape, broadcast
 from ...dispatch.family import Family, op
-from ...dispatch.routes import ON_GPU, CallCondition, composite, kernel, native
+from ...dispatch.routes import ON_GPU, ShapeCondition, composite, kernel, native
 from ...dispatch.routing import Op
 from ...dispatch.scope import DIFFERENTIATED
 from ...kernels.library import attention
@@ -114,18 +114,18 @@ class Attention(Family):
                 target, *arrays, **options
             ),
             FLOAT32,
-            CallCondition(
+            ShapeCondition(
                 "it needs four axes, narrow heads, no dropout and no mask", _suits_kernel
             ),
             UNBATCHED,
             UNLESS_TUNED,
-            CallCondition("there are too few queries to fill a GPU", _fills_gpu, advisory=True),
+            ShapeCondition("there are too few queries to fill a GPU", _fills_gpu, advisory=True),
             differentiable=False,
         ),
         native(
             _attention_mlx,
             ON_GPU,
-            CallCondition("MLX's needs four axes, no dropout and a constant mask", _suits_mlx),
+            ShapeCondition("MLX's needs four axes, no dropout and a constant mask", _suits_mlx),
         ),
         composite(_attention),
     )

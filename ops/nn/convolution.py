@@ -12,7 +12,15 @@ import mlx.core as mx
 from ...array.array import Array
 from ...array.shapes import Shape, as_shape, require_choice
 from ...dispatch.family import Family, op
-from ...dispatch.routes import ON_GPU, CallCondition, Route, composite, kernel, native
+from ...dispatch.routes import (
+    ON_GPU,
+    CallCondition,
+    Route,
+    ShapeCondition,
+    composite,
+    kernel,
+    native,
+)
 from ...dispatch.routing import Op
 from ...dispatch.scope import DIFFERENTIATED
 from ...engines.mlx.batching import aligned
@@ -145,8 +153,8 @@ def _by_kernel(run: Callable[..., mx.array], shape_of: Callable[..., Shape]) -> 
         shape = shape_of(x, weight, window, groups)
         return shape[1] // groups >= _MIN_CHANNELS and math.prod(shape) >= _MIN_SIZE
 
-    in_range = CallCondition("an array is empty or too large", is_in_range)
-    fills = CallCondition("its tiles would be few or mostly empty", fills_gpu, advisory=True)
+    in_range = ShapeCondition("an array is empty or too large", is_in_range)
+    fills = ShapeCondition("its tiles would be few or mostly empty", fills_gpu, advisory=True)
     return kernel(run, FLOAT32, in_range, UNBATCHED, UNLESS_TUNED, fills)
 
 
@@ -164,10 +172,10 @@ def _pads_within_reach(*operands: Array, window: Window, groups: int) -> bool:
     return all(0 <= width <= s.reach for s in window for width in (s.before, s.after))
 
 
-_SUITS_MLX = CallCondition("MLX has no groups in three dimensions, and no empty input", _suits_mlx)
-_WITHIN_REACH = CallCondition("MLX would need negative padding", _pads_within_reach)
+_SUITS_MLX = ShapeCondition("MLX has no groups in three dimensions, and no empty input", _suits_mlx)
+_WITHIN_REACH = ShapeCondition("MLX would need negative padding", _pads_within_reach)
 #: The stride of a transposed convolution, such as a gradient, is missing from that cache's key.
-_DENSE = CallCondition("on CUDA, MLX's cache of convolutions confuses strides", _is_dense)
+_DENSE = ShapeCondition("on CUDA, MLX's cache of convolutions confuses strides", _is_dense)
 
 
 def _under_grad(guard: CallCondition) -> CallCondition:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from ...array import dtypes
 from ...array.array import Array
 from ...dispatch.family import Family, op
-from ...dispatch.routes import CallCondition, composite, kernel
+from ...dispatch.routes import ShapeCondition, composite, kernel
 from ...dispatch.routing import Op
 from ...dispatch.scope import ABSTRACT
 from ...engines.mlx.gradients import with_vjp
@@ -57,7 +57,7 @@ _arrivals = Op(
     kernel(
         ctc.arrivals,
         FLOAT32,
-        CallCondition("a target is too long", _suits_kernel),
+        ShapeCondition("a target is too long", _suits_kernel),
         UNBATCHED,
         differentiable=False,
     ),

@@ -8,7 +8,7 @@ import mlx.core as mx
 
 from ...array.array import Array
 from ...dispatch.family import Family, op
-from ...dispatch.routes import ON_GPU, CallCondition, composite, native
+from ...dispatch.routes import ON_GPU, ShapeCondition, composite, native
 from ...dispatch.routing import Op, detached
 from ...engines.mlx.gradients import with_vjp
 from ...transforms.randomness import DEFAULT_SOURCE
@@ -41,7 +41,7 @@ class Layers(Family):
         native(
             _linear_mlx,
             ON_GPU,
-            CallCondition("a matrix is empty", lambda x, w, b: x.size and w.size),
+            ShapeCondition("a matrix is empty", lambda x, w, b: x.size and w.size),
         ),
         composite(lambda xp, x, weight, bias: x @ weight.T + bias),
     )

@@ -11,7 +11,7 @@ from ...array import dtypes
 from ...array.array import Array
 from ...array.shapes import require_choice
 from ...dispatch.family import Family, op
-from ...dispatch.routes import ON_GPU, CallCondition, composite, native
+from ...dispatch.routes import ON_GPU, ShapeCondition, composite, native
 from ...dispatch.routing import Op, TupleOp
 from .common import (
     floats,
@@ -66,7 +66,7 @@ class Losses(Family):
         native(
             _cross_entropy_mlx,
             ON_GPU,
-            CallCondition(
+            ShapeCondition(
                 "MLX's is for a batch of rows", lambda x, labels: x.ndim > 1 and x.size > 0
             ),
         ),

@@ -11,7 +11,7 @@ from ...array import dtypes
 from ...array.array import Array
 from ...array.shapes import ShapeLike, as_shape
 from ...dispatch.family import Family, op
-from ...dispatch.routes import ON_GPU, CallCondition, composite, kernel, native
+from ...dispatch.routes import ON_GPU, ShapeCondition, composite, kernel, native
 from ...dispatch.routing import Op, detached
 from ...dispatch.scope import DIFFERENTIATED
 from ...kernels.library import normalization
@@ -29,8 +29,8 @@ from .common import (
 if TYPE_CHECKING:
     from ..._backend import MLXBackend
 
-_NOT_EMPTY = CallCondition("the array is empty", lambda x, *others, **options: x.size > 0)
-_WHOLE_PACKS = CallCondition(
+_NOT_EMPTY = ShapeCondition("the array is empty", lambda x, *others, **options: x.size > 0)
+_WHOLE_PACKS = ShapeCondition(
     "on CUDA, MLX's gradient is wrong for rows that are no multiple of 16 bytes",
     lambda x, *others, **options: x.shape[-1] * x.dtype.itemsize % 16 == 0,
     applies=lambda s: s.traits.needs_aligned_rows and bool(s.tracers & DIFFERENTIATED),
@@ -103,7 +103,7 @@ class Normalization(Family):
         "nn.layer_norm",
         kernel(
             normalization.layer_norm,
-            CallCondition("it needs rows of up to 32 KB, in multiples of 16 bytes", _suits_kernel),
+            ShapeCondition("it needs rows of up to 32 KB, in multiples of 16 bytes", _suits_kernel),
             UNBATCHED,
             UNLESS_TUNED,
             differentiable=False,

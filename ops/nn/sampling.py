@@ -12,7 +12,7 @@ from ...array import dtypes
 from ...array.array import Array, Operand
 from ...array.shapes import require_choice
 from ...dispatch.family import Family, op
-from ...dispatch.routes import CallCondition, composite, kernel
+from ...dispatch.routes import ShapeCondition, composite, kernel
 from ...dispatch.routing import Op, detached
 from ...kernels.library import sampling
 from .common import (
@@ -97,7 +97,7 @@ class Sampling(Family):
         kernel(
             sampling.sample,
             FLOAT32,
-            CallCondition("an array is empty or too large", _suits_kernel),
+            ShapeCondition("an array is empty or too large", _suits_kernel),
             UNBATCHED,
             differentiable=False,
         ),

@@ -12,7 +12,7 @@ import numpy as np
 from ...array.array import Array
 from ...array.handle import HostArray
 from ...array.shapes import replaced
-from ...dispatch.routes import CallCondition, composite, kernel, kinds
+from ...dispatch.routes import ShapeCondition, composite, kernel, kinds
 from ...dispatch.routing import Op, TupleOp, detached
 from ...dispatch.scope import DIFFERENTIATED
 from ...kernels.library import stencils
@@ -98,7 +98,7 @@ def _suits_kernel(x: Array, *, stencil: Stencil, **options: Any) -> bool:
     return taps <= _MAX_TAPS and after > 1 and kernel_takes(x.size, x.size // before * after)
 
 
-_SUITS_KERNEL = CallCondition("the windows are too large, or the array is empty", _suits_kernel)
+_SUITS_KERNEL = ShapeCondition("the windows are too large, or the array is empty", _suits_kernel)
 
 weighted_sum = Op(
     "nn.window_sum", kernel(stencils.weighted_sum, FLOAT32, _SUITS_KERNEL), composite(_sum_by_axis)

@@ -27,7 +27,7 @@ from ...array.shapes import (
 from ...dispatch.family import Extension, op
 from ...dispatch.routes import (
     BY_LIBRARY,
-    CallCondition,
+    ShapeCondition,
     StaticCondition,
     composite,
     host,
@@ -69,7 +69,7 @@ def _fits_metal(x: Array, *, n: int, **options: Any) -> bool:
     return (n if n.bit_count() == 1 else 2 * n) <= 2**24
 
 
-_WITHIN_METAL_LIMIT = CallCondition(
+_WITHIN_METAL_LIMIT = ShapeCondition(
     "the transform is longer than MLX's Metal FFT allows",
     _fits_metal,
     applies=lambda situation: situation.traits.has_short_fft,

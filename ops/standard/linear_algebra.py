@@ -11,26 +11,30 @@ import mlx.core as mx
 import numpy as np
 
 from ...array.array import Array
-from ...array.dtypes import accumulator, complex128
+from ...array.dtypes import accumulator, complex128, float32
 from ...array.shapes import as_axes, as_axis, broadcast
 from ...array.views import Reshape
 from ...dispatch.family import Family, op, view_op
 from ...dispatch.routes import (
     BY_LIBRARY,
-    CallCondition,
+    UNTRACED,
+    Condition,
+    Route,
+    ShapeCondition,
     StaticCondition,
     composite,
     host,
     kinds,
     native,
+    slower,
 )
 from ...dispatch.routing import Op
 from ...dispatch.scope import ABSTRACT
 from ...engines.mlx.fusion import on_views
 from ...kernels.library import matmul
+from ...kernels.library.common import MAX_SIZE
 from ...kernels.library.cuda import blas
-from ...kernels.runtime.arrays import AnyArray, Strided
-from ...kernels.runtime.target import Target
+from ...kernels.runtime.arrays import Strided
 from .derivatives import summed_to
 
 if TYPE_CHECKING:
@@ -43,9 +47,12 @@ _INTEGERS = kinds("biu", "it is for integers")
 _SMALL_PRODUCT = 64**3
 #: From this many in all, a library makes up for the two waits that a call of it takes.
 _LIBRARY_PRODUCT = 1 << 27
+#: On CUDA, MLX's product of a vector and a matrix with so short a side leaves most threads idle.
+_NARROW = 128
 
 
-def _own_product(target: Target, a: Strided, b: Strided) -> AnyArray:
+def _spread(a: Strided, b: Strided) -> list[Strided]:
+    """Both with the same leading axes."""
     batch = broadcast(a.shape[:-2], b.shape[:-2])
 
     def spread(x: Strided) -> Strided:
@@ -53,7 +60,20 @@ def _own_product(target: Target, a: Strided, b: Strided) -> AnyArray:
         strides = (*[0] * (len(batch) - len(steps)), *steps, *x.strides[-2:])
         return x._replace(shape=batch + x.shape[-2:], strides=strides)
 
-    return matmul.product(target, spread(a), spread(b))
+    return [spread(a), spread(b)]
+
+
+def _own_product(*conditions: Condition) -> Route:
+    return on_views(
+        lambda target, a, b: matmul.product(target, *_spread(a, b)),
+        *conditions,
+        prepare=lambda target, a, b: matmul.prepare(target, *_spread(a, b)),
+    )
+
+
+def _is_narrow_with_vector(a: Array, b: Array) -> bool:
+    (m, k), n = a.shape[-2:], b.shape[-1]
+    return min(m, n) == 1 and min(k, m * n) <= _NARROW and max(a.size, b.size) <= MAX_SIZE
 
 
 def _is_small(a: Array, b: Array) -> bool:
@@ -66,7 +86,7 @@ def _suits_library(a: Array, b: Array) -> bool:
     return min(m, n) > 4 and math.prod(batch) * m * k * n >= _LIBRARY_PRODUCT
 
 
-_BEATS_CPU = CallCondition(
+_BEATS_CPU = ShapeCondition(
     "the CPU's matrix units are faster than software float64 at this size",
     _is_small,
     applies=lambda s: bool(s.packed) and not (s.traits.has_libraries or s.tracers & ABSTRACT),
@@ -108,15 +128,20 @@ class LinearAlgebra(Family):
         on_views(
             blas.matmul,
             BY_LIBRARY,
-            CallCondition("the product is small or thin", _suits_library, advisory=True),
+            ShapeCondition("the product is small or thin", _suits_library, advisory=True),
         ),
-        on_views(
-            _own_product,
+        _own_product(
             StaticCondition(
                 "MLX's own is right for this dtype",
                 lambda s: bool(s.packed) or s.dtype.kind in "biu",
             ),
             _BEATS_CPU,
+        ),
+        _own_product(
+            StaticCondition("it is for float32", lambda s: s.dtype is float32),
+            UNTRACED,
+            ShapeCondition("it is for a vector and a narrow matrix", _is_narrow_with_vector),
+            slower("MLX's own is tuned for this GPU", lambda s: s.traits.has_tuned_layers),
         ),
         native(mx.matmul, kinds("fc"), shares_operands=True),
         composite(_matmul_by_sum, _INTEGERS),

@@ -14,7 +14,6 @@ from ...array import dtypes
 from ...array.array import Array, Operand
 from ...array.shapes import Axes, as_axis, broadcast, reduced, require_choice
 from ...dispatch.family import Family, op
-from ...dispatch.lanes import with_lanes
 from ...dispatch.routes import (
     REAL,
     CallCondition,
@@ -25,6 +24,7 @@ from ...dispatch.routes import (
 )
 from ...dispatch.routing import Op
 from ...dispatch.scope import ABSTRACT
+from ...dispatch.ufuncs import planned_by_type
 from ...engines.mlx.fusion import fused
 from ...kernels.library import argreduce, compaction, search
 from ...kernels.runtime.arrays import COMPLEX128, AnyArray, bits_of, moved
@@ -210,7 +210,7 @@ class Searching(Family):
     def where(self, condition: Array, /) -> tuple[Array, ...]: ...
     @overload
     def where(self, condition: Array, x1: Operand, x2: Operand, /) -> Array: ...
-    @partial(with_lanes, routed=_where, direct=_where_as_it_is)
+    @partial(planned_by_type, routed=_where, direct=_where_as_it_is)
     @op
     def where(
         self, condition: Array, x1: Operand | None = None, x2: Operand | None = None, /

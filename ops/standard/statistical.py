@@ -27,7 +27,7 @@ from ...dispatch.routes import (
     unless_overridden,
 )
 from ...dispatch.routing import Op
-from ...engines.mlx.fusion import fused_reduction, is_plain
+from ...engines.mlx.reductions import fused_reduction
 from . import host_sums
 from .accumulation import (
     FIRST_ORDER,
@@ -40,14 +40,6 @@ from .kinks import root
 
 if TYPE_CHECKING:
     from ..._backend import MLXBackend
-
-_NOT_ONE_PLAIN_TOTAL = CallCondition(
-    "MLX is as fast over all of a stored array",
-    lambda x, axis, keepdims: (
-        not (is_plain(x) and len(axis) == x.ndim and x.dtype is dtypes.float32)
-    ),
-    advisory=True,
-)
 
 
 def _product_of_factors(
@@ -176,14 +168,14 @@ class Statistical(Family):
 
     _max = Op(
         "max",
-        fused_reduction("Max", _NOT_ONE_PLAIN_TOTAL),
+        fused_reduction("Max"),
         native(mx.max, REAL),
         host(np.maximum.reduce),
         vjp=_extreme_vjp,
     )
     _min = Op(
         "min",
-        fused_reduction("Min", _NOT_ONE_PLAIN_TOTAL),
+        fused_reduction("Min"),
         native(mx.min, REAL),
         host(np.minimum.reduce),
         vjp=_extreme_vjp,

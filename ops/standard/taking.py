@@ -14,7 +14,7 @@ from ...array.array import Array
 from ...array.handle import HostArray
 from ...array.shapes import Shape, as_axis, broadcast, replaced
 from ...dispatch.family import Family, Verifier, op
-from ...dispatch.routes import UNTRACED, CallCondition, host, kernel, native
+from ...dispatch.routes import UNTRACED, ShapeCondition, host, kernel, native
 from ...dispatch.routing import OPS, Op, TupleOp
 from ...dispatch.scope import current_scope
 from ...engines.mlx.fusion import fused, is_dense
@@ -78,7 +78,7 @@ class Taking(Family):
         kernel(
             lambda target, x, indices, axis: gather.take(target, x, indices, axis)[0],
             UNTRACED,
-            CallCondition("the array is strided or too large", _suits_gather_kernel),
+            ShapeCondition("the array is strided or too large", _suits_gather_kernel),
             takes_packed=True,
         ),
         native(_take_mlx, takes_packed=True, shares_operands=True),

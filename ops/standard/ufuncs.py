@@ -16,7 +16,6 @@ from ...array.dtypes import DType
 from ...array.promotion import loop_dtype
 from ...array.shapes import broadcast
 from ...dispatch.family import Family, Method, op
-from ...dispatch.lanes import with_lanes
 from ...dispatch.routes import (
     UNTRACED,
     Route,
@@ -28,6 +27,7 @@ from ...dispatch.routes import (
 )
 from ...dispatch.routing import Op
 from ...dispatch.scope import ABSTRACT
+from ...dispatch.ufuncs import planned_by_type
 from ...engines.mlx.fusion import IS_ON, fused, per_element
 from ...kernels.library import mathematical
 from ...kernels.runtime.target import Target
@@ -100,7 +100,7 @@ def unary(
     def direct(family: Family, x: Array) -> list[Array] | None:
         return [x] if _working_dtype(family, name, ufunc, x._dtype) is x._dtype else None
 
-    return with_lanes(table_op(method, "Elementwise", name, doc), routed, direct)
+    return planned_by_type(table_op(method, "Elementwise", name, doc), routed, direct)
 
 
 def binary(
@@ -149,7 +149,7 @@ def binary(
             return None
         return as_they_are(family, operands, dtype)
 
-    return with_lanes(table_op(method, "Elementwise", name, doc), routed, direct)
+    return planned_by_type(table_op(method, "Elementwise", name, doc), routed, direct)
 
 
 def as_they_are(family: Family, operands: Sequence[Any], dtype: DType) -> list[Array] | None:

@@ -130,7 +130,7 @@ def outcome(xp, form):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_a_0d_result_is_a_scalar_where_numpys_is(xp, form):
-    # The second run may take a lane.
+    # The second run may take a plan.
     assert [outcome(xp, form), outcome(xp, form)] == [outcome(np, form)] * 2
 
 

@@ -60,7 +60,7 @@ def fusing_from_4096():
 def test_an_override_is_used_at_every_size(xp, fusing_from_4096, size):
     counting = Counting(xp.device)
     x = counting.ones(size, dtype="float32")
-    for _ in range(3):  # A small call that repeats takes a lane.
+    for _ in range(3):  # A small call that repeats takes a plan.
         counting.calls.clear()
         y = mlxbackend.add(x + x, 1)
         y += x

@@ -6,7 +6,6 @@ import mlx.core as mx
 import numpy as np
 
 from ...runtime.arrays import COMPLEX128, AnyArray
-from ...runtime.replay import replayed
 from ...runtime.rules import call_with_rules, vmap_along
 from ...runtime.target import Target
 from ..common import (
@@ -55,7 +54,6 @@ def _first_best(target: Target, x: AnyArray, axis: int, *, lowest: bool) -> mx.a
     return _launch(target, x, axis, lowest)
 
 
-@replayed
 def _launch(target: Target, x: AnyArray, axis: int, lowest: bool) -> mx.array:
     shape = (*x.shape[:axis], *x.shape[axis + 1 :])
     if x.size == 0:

@@ -2,7 +2,6 @@
 
 import mlx.core as mx
 
-from ...runtime.replay import replayed
 from ...runtime.target import Target
 from ..common import GROUP_SIZE, check_size, cooperative_kernel, divide_up, float_word, group_layout
 
@@ -12,7 +11,6 @@ _ATTENTION = cooperative_kernel("attention", ["q", "k", "v"], ["out"], "quads.h"
 MAX_WIDTH = 64
 
 
-@replayed
 def attention(
     target: Target, q: mx.array, k: mx.array, v: mx.array, *, scale: float, is_causal: bool
 ) -> mx.array:

@@ -14,7 +14,7 @@ from ...runtime.arrays import COMPLEX128, AnyArray, ElementType, Strided
 from ...runtime.dialects import type_name
 from ...runtime.target import Target
 from ..elementwise import compute, prepare
-from ..elementwise.operands import Number
+from ..elementwise.operands import Number, arguments
 from . import EXPRESSIONS, ChainStep, formula, patches
 
 
@@ -95,7 +95,7 @@ def _with_several_results(x: NDArray[Any]) -> Iterator[Case]:
 
     def result(which: int, target: Target) -> Any:
         launch = prepare(target, formula(steps, 1, (0, 1, 2)), x.shape, operands, dtypes)
-        return launch(operands)[which]
+        return launch(*arguments(operands))[which]
 
     for which, expected in enumerate([x + x, x + x == x, x - (x + x)]):
         yield Case(f"{x.dtype} result {which} of 3", partial(result, which), expected)

@@ -1,37 +1,37 @@
 """Writes a formula's values into a block of an array, in the pass that copies the rest."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from string import Template
-from typing import NamedTuple
+from typing import TypeAlias
 
-from ...runtime.arrays import AnyArray, Shape
+from ...runtime.arrays import AnyArray, Shape, bits_of
 from ...runtime.kernel import Kernel
 from ...runtime.launch import Launch
-from ...runtime.recent import Recent
 from ...runtime.sources import read_source
 from ...runtime.target import Target
 from ..common import GROUP_SIZE, MAX_SIZE, MIN_INPUT_SIZE, divide_up, dividers
 from ..elementwise import work_per_thread
 from ..elementwise.formula import Formula
 from ..elementwise.math_dialects import SPELLINGS
-from ..elementwise.operands import Access, KernelOperand, arguments, bind, forms, launcher, snippets
+from ..elementwise.operands import (
+    Access,
+    KernelOperand,
+    Launcher,
+    arguments,
+    bases,
+    bind,
+    launcher,
+    snippets,
+)
 
 _RANK = 3
 
-_launchers: Recent[Callable[..., list[AnyArray]]] = Recent()
+#: A part of an array that is seen as having three axes, in the words that patch.h reads.
+Block: TypeAlias = tuple[int, ...]
 
 
-class Block(NamedTuple):
-    """A part of an array, which is seen as having three axes of these `lengths`."""
-
-    lengths: Shape
-    starts: Shape
-    counts: Shape
-
-
-@lru_cache(maxsize=1024)
 def block(shape: Shape, positions: tuple[range, ...]) -> Block | None:
     """These positions along each axis, if `patch` can write them."""
     if not MIN_INPUT_SIZE <= math.prod(shape) <= MAX_SIZE or not all(positions):
@@ -47,7 +47,8 @@ def block(shape: Shape, positions: tuple[range, ...]) -> Block | None:
             axes.append((length, kept[0], len(kept)))
     if any(length > 1 for length, _, _ in axes[:-_RANK]):
         return None
-    return Block(*zip(*axes[-_RANK:], strict=True))
+    (_, rows, columns), starts, counts = zip(*axes[-_RANK:], strict=True)
+    return (math.prod(shape), *dividers((columns, rows)), *starts, *counts)
 
 
 def patch(
@@ -61,28 +62,29 @@ def patch(
     unrolled: bool = True,
 ) -> AnyArray:
     """`old`, with the formula's values over `shape` in its block, outside transforms."""
-    _, rows, columns = where.lengths
-    words = (old.size, *dividers((columns, rows)), *where.starts, *where.counts)
-    key = target, old.shape, old.dtype, formula, shape, forms(operands), unrolled
-    launch = _launchers.get(key) or _launchers.keep(
-        key, _prepare(target, old, words, formula, shape, operands, unrolled)
-    )
-    return launch(operands, words, old)[0]
+    launch = prepare(target, old, formula, shape, operands, unrolled)
+    inputs, words = arguments(operands)
+    result: AnyArray = launch([*inputs, bits_of(old)], [*words, *where])[0]
+    return result
 
 
-def _prepare(
+def prepare(
     target: Target,
     old: AnyArray,
-    block_words: Shape,
     formula: Formula,
     shape: Shape,
     operands: Sequence[KernelOperand],
     unrolled: bool,
-) -> Callable[..., list[AnyArray]]:
-    bound, (inputs, words) = bind(shape, operands), arguments(target, operands)
+) -> Launcher:
+    """`old` follows the operands' inputs, and a block their words."""
+    bound, inputs = bind(shape, operands), bases(operands)
     work = work_per_thread([x.dtype for x in (old, *inputs)]) if unrolled else 1
     threads = min(old.size, divide_up(old.size, GROUP_SIZE * work) * GROUP_SIZE)
-    constants = {"GROUP": GROUP_SIZE, "WORK": work, "BLOCK": len(bound.layout + words)}
+    constants = {
+        "GROUP": GROUP_SIZE,
+        "WORK": work,
+        "BLOCK": len(bound.layout) + len(arguments(operands)[1]),
+    }
     template = {"Out": old.dtype, **constants, **bound.template, **formula.template}
     example = Launch(
         (*inputs, old),
@@ -91,9 +93,8 @@ def _prepare(
         grid=(threads, 1, 1),
         threadgroup=(min(threads, GROUP_SIZE), 1, 1),
         template=tuple(template.items()),
-        words=bound.layout + words + block_words,
     )
-    return launcher(target, _kernel(formula, bound.access), example, bound)
+    return launcher(target, _kernel(formula, bound.access), example, bound.layout)
 
 
 @lru_cache(maxsize=1024)

@@ -131,7 +131,7 @@ def placeholder(target: Target, dtype: mx.Dtype) -> mx.array:
 def _parameter(target: Target, value: int, dtype: mx.Dtype) -> mx.array:
     # On CUDA, mx.array(value) would live in managed memory, whose pages fault to and fro.
     values = mx.arange(value, value + MIN_INPUT_SIZE, dtype=dtype, stream=target.stream)
-    target.evaluate(values)  # Or each replay would compute it again.
+    target.evaluate(values)  # Or each run of a recording would compute it again.
     return values
 
 

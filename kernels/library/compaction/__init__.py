@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, cast
 import mlx.core as mx
 
 from ...runtime.arrays import COMPLEX128, A, AnyArray, moved, stored_shape, zeros
-from ...runtime.replay import replayed
 from ...runtime.rules import call_with_rules
 from ...runtime.target import Target
 from ..common import (
@@ -66,7 +65,6 @@ def run_starts(target: Target, sorted_x: AnyArray, positions: bool = True) -> tu
     return (values, _positions(target, selection)) if positions else (values,)
 
 
-@replayed
 def _heads(target: Target, x: AnyArray) -> mx.array:
     if x.size == 0:
         return mx.zeros((0,), mx.bool_, stream=target.stream)
@@ -98,7 +96,6 @@ def _count(target: Target, mask: mx.array) -> _Selection:
     return _Selection(flags, counts, int(total))
 
 
-@replayed
 def _count_chunks(target: Target, mask: mx.array) -> tuple[mx.array, mx.array, mx.array]:
     flags, layout = as_bits(target, mask, (mask.size,)), _layout(mask)
     (counts,) = _COUNT.launch(

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import mlx.core as mx
 
-from ...runtime.replay import replayed
 from ...runtime.rules import call_with_rules
 from ...runtime.target import Target
 from ..common import (
@@ -119,7 +118,6 @@ def _plan(geometry: Geometry, transposed: bool) -> _Plan:
     return _Plan(table, len(phases), math.prod(sides), words)
 
 
-@replayed
 def _convolve(
     target: Target, x: mx.array, weight: mx.array, geometry: Geometry, transposed: bool
 ) -> mx.array:

@@ -8,7 +8,6 @@ import mlx.core as mx
 
 from ...runtime.arrays import Shape
 from ...runtime.kernel import Kernel
-from ...runtime.replay import replayed
 from ...runtime.target import Target
 
 #: The shape and the dtype of an array that is to be allocated, and left unwritten.
@@ -36,8 +35,7 @@ def locate(
 
     This waits for the target's stream, and leaves its GPU's context current on this thread.
     """
-    launch = _replayed_launch if arrays else _launch
-    results = launch(target, list(arrays), tuple(blanks))
+    results = _launch(target, list(arrays), tuple(blanks))
     target.evaluate(results[-1])
     count = len(results) // 2
     return [Buffer(results[i], int(results[count + i])) for i in range(count)]
@@ -74,9 +72,6 @@ def _launch(target: Target, arrays: list[mx.array], blanks: tuple[Blank, ...]) -
         grid=(1, 1, 1),
         threadgroup=(1, 1, 1),
     )
-
-
-_replayed_launch = replayed(_launch)
 
 
 @cache

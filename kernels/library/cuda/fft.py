@@ -9,7 +9,6 @@ from functools import lru_cache
 import mlx.core as mx
 
 from ...runtime.arrays import COMPLEX128, ElementType, Packed, moved, stored_shape
-from ...runtime.replay import replayed
 from ...runtime.target import Target
 from ..common import (
     GROUP_SIZE,
@@ -123,7 +122,6 @@ def _factor(kind: str, n: int, norm: str) -> float:
     return 1 / n if (kind in ("ifft", "irfft")) == (norm == "backward") else 1.0
 
 
-@replayed
 def _fit(
     target: Target, x: Packed, axis: int, length: int, factor: float, real_bins: tuple[int, int]
 ) -> Packed:

@@ -3,7 +3,6 @@
 import mlx.core as mx
 
 from ...runtime.arrays import Packed
-from ...runtime.replay import replayed
 from ...runtime.target import Target
 from ..common import (
     GROUP_SIZE,
@@ -17,7 +16,6 @@ from ..common import (
 _DRAW = cooperative_kernel("draw", ["key"], ["out"], "threefry.h")
 
 
-@replayed
 def draw(target: Target, key: mx.array, *, use: int, size: int, is_normal: bool) -> Packed:
     """`size` is not 0. `use` is added to the key, and a normal draw takes the next use too.
 

@@ -1,10 +1,10 @@
 """Per-element kernels for Metal and CUDA, made from one expression."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from string import Template
-from typing import Any, TypeAlias
+from typing import Any
 
 import mlx.core as mx
 
@@ -28,13 +28,21 @@ from ..common import GROUP_SIZE, MAX_SIZE, divide_up
 from .batching import batchable
 from .formula import Formula
 from .math_dialects import SPELLINGS
-from .operands import Access, KernelOperand, arguments, bind, forms, launcher, snippets
+from .operands import (
+    Access,
+    KernelOperand,
+    Launcher,
+    arguments,
+    bases,
+    bind,
+    forms,
+    launcher,
+    snippets,
+)
 from .splitting import halves
 
 _GENERAL_RANK = 4
 
-#: Takes operands of the forms that it was prepared for, and gives the formula's results.
-Launcher: TypeAlias = Callable[[Sequence[KernelOperand]], list[Any]]
 _launchers: Recent[Launcher] = Recent()
 
 
@@ -124,7 +132,7 @@ def _compute(
         launch = _launchers.get(key) or _launchers.keep(
             key, prepare(target, formula, shape, operands, [dtype], general=general)
         )
-        result: AnyArray = launch(operands)[0]
+        result: AnyArray = launch(*arguments(operands))[0]
         return result
     axis, parts = halves(shape, operands, MAX_SIZE, target.stream)
     bits = [bits_of(_compute(target, formula, *part, dtype, general)) for part in parts]
@@ -144,7 +152,7 @@ def prepare(
     """For a `shape` that is not empty and fits one launch. It has no rules for transforms."""
     size = math.prod(shape)
     bound = bind(shape, operands, _GENERAL_RANK if general else 1)
-    inputs, words = arguments(target, operands)
+    inputs = bases(operands)
     work = work_per_thread([x.dtype for x in inputs]) if unrolled and not general else 1
     threads = min(size, divide_up(size, GROUP_SIZE * work) * GROUP_SIZE)
     template = {"Out": dtypes[0], "GROUP": GROUP_SIZE, "WORK": work, **bound.template}
@@ -155,9 +163,8 @@ def prepare(
         grid=(threads, 1, 1),
         threadgroup=(min(threads, GROUP_SIZE), 1, 1),
         template=tuple((template | formula.template).items()),
-        words=bound.layout + words,
     )
-    return launcher(target, _kernel(formula, bound.access), example, bound)
+    return launcher(target, _kernel(formula, bound.access), example, bound.layout)
 
 
 def work_per_thread(dtypes: Sequence[ElementType]) -> int:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,8 +15,8 @@ from ...runtime.arrays import (
     ElementType,
     Shape,
     Strided,
-    moved,
-    stored_shape,
+    as_type,
+    bits_of,
 )
 from ...runtime.kernel import Kernel
 from ...runtime.launch import Launch, TemplateValue
@@ -42,6 +43,8 @@ class Number(NamedTuple):
 
 
 KernelOperand: TypeAlias = Strided | Number
+#: Takes the `arguments` of operands like those that it was prepared for, and gives the results.
+Launcher: TypeAlias = Callable[[list[mx.array], list[int]], list[Any]]
 
 #: The type in which a number of each dtype travels, and how a kernel rebuilds it from its words.
 _CARRIERS: dict[ElementType, tuple[type, str]] = {
@@ -99,36 +102,41 @@ def bind(shape: Shape, operands: Sequence[KernelOperand], rank_step: int = 1) ->
     return Bound(Access(ndim, numbers), layout, template)
 
 
-def arguments(
-    target: Target, operands: Sequence[KernelOperand]
-) -> tuple[list[AnyArray], tuple[int, ...]]:
+def arguments(operands: Sequence[KernelOperand]) -> tuple[list[mx.array], list[int]]:
     """What changes between a loop's launches: the inputs, and the words of offsets and numbers."""
-    inputs: list[AnyArray] = []
+    inputs: list[mx.array] = []
     words: list[int] = []
     for one in operands:
         if isinstance(one, Number):
             words += one.words
-            continue
-        base = one.base
-        if target.dialect == "metal" and base.size < MIN_INPUT_SIZE:
-            padded = stored_shape((MIN_INPUT_SIZE, *base.shape), base.dtype)
-            base = moved(mx.broadcast_to, base, padded, stream=target.stream)
-        inputs.append(base)
-        words.append(one.offset)
-    return inputs, tuple(words)
+        else:
+            inputs.append(bits_of(one.base))
+            words.append(one.offset)
+    return inputs, words
+
+
+def bases(operands: Sequence[KernelOperand]) -> list[AnyArray]:
+    return [one.base for one in operands if isinstance(one, Strided)]
 
 
 def launcher(
-    target: Target, kernel: Kernel, example: Launch, bound: Bound
-) -> Callable[..., list[Any]]:
-    """Repeats `example` for other operands, and for the words and inputs that follow theirs."""
-    prepared, layout = kernel._prepare(target, example), bound.layout
+    target: Target, kernel: Kernel, example: Launch, before: Shape, after: Shape = ()
+) -> Launcher:
+    """Repeats `example` for other inputs, and for other words between `before` and `after`."""
 
-    def launch(
-        operands: Sequence[KernelOperand], last_words: Shape = (), *last_inputs: AnyArray
-    ) -> list[Any]:
-        inputs, words = arguments(target, operands)
-        return prepared([*inputs, *last_inputs], layout + words + last_words)
+    def padded(x: mx.array) -> mx.array:
+        shape = (MIN_INPUT_SIZE, *x.shape)
+        return x if x.size >= MIN_INPUT_SIZE else mx.broadcast_to(x, shape, stream=target.stream)
+
+    if is_metal := target.dialect == "metal":
+        given = [as_type(padded(bits_of(x)), x.dtype) for x in example.inputs]
+        example = replace(example, inputs=tuple(given))
+    prepared = kernel._prepare(target, example)
+
+    def launch(inputs: list[mx.array], words: list[int]) -> list[Any]:
+        return prepared(
+            list(map(padded, inputs)) if is_metal else inputs, [*before, *words, *after]
+        )
 
     return launch
 

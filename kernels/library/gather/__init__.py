@@ -3,7 +3,6 @@
 import mlx.core as mx
 
 from ...runtime.arrays import A, flattened
-from ...runtime.replay import replayed
 from ...runtime.target import Target
 from ..common import (
     GROUP_SIZE,
@@ -23,7 +22,6 @@ _GATHER = cooperative_kernel("gather", ["x", "indices"], ["out", "bad_indices"],
 _ELEMENTS_PER_THREAD = 4
 
 
-@replayed
 def take(target: Target, x: A, indices: mx.array, axis: int) -> tuple[A, mx.array]:
     """`x` at `indices` along an axis, and the bits of an index that is out of range, or 0.
 

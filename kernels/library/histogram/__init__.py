@@ -6,7 +6,6 @@ from typing import Any, cast
 import mlx.core as mx
 
 from ...runtime.arrays import AnyArray, Packed, flattened, moved, reshaped, zeros
-from ...runtime.replay import replayed
 from ...runtime.rules import batch_first, call_with_rules, end_to_end
 from ...runtime.target import Target
 from ..common import (
@@ -95,7 +94,6 @@ def _add_in_order(target: Target, x: mx.array, length: int, weights: Packed) -> 
     return _range_sums(target, moved(mx.take, weights, order, stream=stream), bounds)
 
 
-@replayed
 def _range_sums(target: Target, x: Packed, bounds: mx.array) -> Packed:
     """The sum of `x` between each bound and the next."""
     ranges, size, unit = bounds.size - 1, x.size, 1

@@ -6,7 +6,6 @@ from typing import Any
 import mlx.core as mx
 
 from ...runtime.arrays import A, AnyArray, flattened, moved, reshaped
-from ...runtime.replay import replayed
 from ...runtime.rules import batch_first, call_with_rules, differentiable_take, end_to_end
 from ...runtime.target import Target
 from ..common import (
@@ -45,7 +44,6 @@ def scatter_rows(target: Target, x: A, rows: mx.array, values: A) -> A:
     return result
 
 
-@replayed
 def scatter_and_check(target: Target, x: A, rows: mx.array, values: A) -> tuple[A, mx.array]:
     """`scatter_rows` and 0, or if a row is out of range, `x` as it was and that row.
 

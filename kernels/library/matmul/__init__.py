@@ -1,4 +1,4 @@
-"""The matrix products that MLX lacks on a GPU: of booleans, integers, float64 and complex128."""
+"""The products that MLX lacks on a GPU, of booleans, integers and 64-bit floats, and thin ones."""
 
 import math
 from collections.abc import Sequence
@@ -10,22 +10,23 @@ from ...runtime.arrays import (
     COMPLEX128,
     AnyArray,
     ElementType,
-    Packed,
     Shape,
     Strided,
+    bits_of,
     is_packed,
     moved,
-    reshaped,
     zeros,
 )
 from ...runtime.kernel import Kernel
-from ...runtime.replay import replayed
+from ...runtime.launch import Launch
+from ...runtime.recent import Recent
 from ...runtime.rules import call_with_rules
 from ...runtime.target import Target
 from ..common import (
     FULL_GRID,
     GROUP_SIZE,
     MAX_SIZE,
+    MIN_INPUT_SIZE,
     SIMD_SIZE,
     check_size,
     cooperative_kernel,
@@ -37,6 +38,7 @@ from ..common import (
     unsigned,
     widened,
 )
+from ..elementwise.operands import Launcher, arguments, forms, launcher
 from .batches import Axis, batch_axes
 
 _HEADERS = ("quotient.h", "matmul_terms.h", "matmul.h")
@@ -53,6 +55,8 @@ _MIN_CHUNK = 256
 _MIN_TERMS = 8
 #: The loads of each operand that a thread of a thin product starts before it uses the first.
 _IN_FLIGHT = 4
+
+_launchers: Recent[Launcher] = Recent()
 
 
 class _Split(NamedTuple):
@@ -98,27 +102,48 @@ def _batched(target: Target, x: Strided, axis: int | None, count: int) -> Stride
     return Strided(base, (count, *x.shape), (step, *x.strides), x.offset)
 
 
-@replayed
 def _multiply(target: Target, a: Strided, b: Strided) -> AnyArray:
+    result: AnyArray = prepare(target, a, b)(*arguments([a, b]))[0]
+    return result
+
+
+def prepare(target: Target, a: Strided, b: Strided) -> Launcher:
+    """For operands that are not empty. It has no rules for transforms."""
+    key = target, forms([a, b])
+    return _launchers.get(key) or _launchers.keep(key, _prepare(target, a, b))
+
+
+def _prepare(target: Target, a: Strided, b: Strided) -> Launcher:
     dtype, shape = a.base.dtype, (*a.shape[:-1], b.shape[-1])
     axes = batch_axes(shape[:-2], (a.shape, a.strides), (b.shape, b.strides))
     size = math.prod(shape)
     # Software arithmetic is so long that unrolling it gains nothing, and slows the build.
     is_software = is_packed(dtype) and target.emulates_float64
     if min(shape[-2:]) < _MIN_TILED_SIDE:
-        split = _thin(a, b, size, 1 if is_software else _IN_FLIGHT)
+        split = _thin(a, b, size, 1 if is_software else _IN_FLIGHT << (dtype == mx.float32))
     else:
         is_small = is_software or dtype is COMPLEX128 or min(shape[-2:]) <= _SMALL_TILE
         split = _tiled(shape, a.shape[-1], _SMALL_TILE if is_small else _LARGE_TILE)
     split.template["AXES"] = len(axes)
-    bases = [_stored(target, x.base) for x in (a, b)]
-    result = _launch(target, split, bases, size, _words(a, b, axes))
+    # Signed integers wrap exactly as unsigned ones do, and so share their builds.
+    is_signed = dtype in (mx.int8, mx.int16, mx.int32, mx.int64)
+    stored = unsigned(dtype) if is_signed else dtype
+    parts = (split.chunks, size) if split.chunks > 1 else shape
+    multiply, add = _launcher(target, split, stored, parts, _words(a, b, axes)), None
     if split.chunks > 1:
         # These partial products are few and in the cache, so a team may spread over short runs.
         team = _team(size, split.chunks, side_by_side=4)
         adding = _Split(_SUM, divide_up(size * team, GROUP_SIZE), 1, {"TEAM": team})
-        result = _launch(target, adding, [result], size, (split.chunks, size))
-    return recast(target, result, shape, dtype)
+        add = _launcher(target, adding, stored, shape, (split.chunks, size))
+
+    def launch(inputs: list[mx.array], offsets: list[int]) -> list[AnyArray]:
+        if is_signed:
+            inputs = [mx.view(x, unsigned(dtype), stream=target.stream) for x in inputs]
+        results = multiply(inputs, offsets)
+        results = add([bits_of(results[0])], []) if add else results
+        return [recast(target, results[0], shape, dtype)] if is_signed else results
+
+    return launch
 
 
 def _tiled(shape: Shape, k: int, tile: int) -> _Split:
@@ -150,41 +175,30 @@ def _team(sums: int, terms: int, side_by_side: int) -> int:
 
 
 def _words(a: Strided, b: Strided, axes: list[Axis]) -> tuple[int, ...]:
-    """In the order that matmul.h names."""
+    """In the order that matmul.h names, after the offsets."""
     (m, k), n = a.shape[-2:], b.shape[-1]
     words = [math.prod(a.shape[:-2]), k, *divider(m), *divider(n)]
     for x in (a, b):
         # The stride along a length of 1 may be any number, even one that no word holds.
         steps = zip(x.shape[-2:], x.strides[-2:], strict=True)
-        words += [x.offset, *(step * (length > 1) for length, step in steps)]
+        words += [step * (length > 1) for length, step in steps]
     for axis in reversed(axes):
         words += [*divider(axis.length), *axis.strides]
     return tuple(words)
 
 
-def _stored(target: Target, x: AnyArray) -> AnyArray:
-    """`x` as the kernels take it. Signed integers wrap exactly as unsigned ones do."""
-    if not x.ndim:  # Metal would pass it as a reference.
-        x = reshaped(x, (1,), target.stream)
-    if isinstance(x, Packed) or x.dtype == mx.bool_:
-        return x
-    return mx.view(x, unsigned(x.dtype), stream=target.stream)
-
-
-def _launch(
-    target: Target, split: _Split, inputs: list[AnyArray], size: int, words: tuple[int, ...]
-) -> AnyArray:
-    first = inputs[0]
-    word: ElementType = first.dtype if isinstance(first, Packed) else widened(first.dtype)
+def _launcher(
+    target: Target, split: _Split, dtype: ElementType, shape: Shape, last_words: Shape
+) -> Launcher:
+    word = dtype if is_packed(dtype) or dtype == mx.float32 else widened(dtype)
     layout = group_layout(split.groups, split.chunks)
-    outputs: list[AnyArray] = split.kernel.launch(
-        target,
-        inputs,
-        output_shapes=[(split.chunks, size)],
-        output_dtypes=[first.dtype],
-        grid=layout.grid,
-        threadgroup=layout.threadgroup,
-        template={"T": first.dtype, "Word": word, **split.template},
-        words=words,
+    like = zeros((MIN_INPUT_SIZE,), dtype, target.stream)  # It is never computed.
+    example = Launch(
+        (like,) * len(split.kernel.definition.input_names),
+        (shape,),
+        (dtype,),
+        layout.grid,
+        layout.threadgroup,
+        template=tuple({"T": dtype, "Word": word, **split.template}.items()),
     )
-    return outputs[0]
+    return launcher(target, split.kernel, example, (), last_words)

@@ -16,12 +16,18 @@ from . import product
 
 _THIN_AND_TILED = [(2, 3, 131, 4), (1, 17, 520, 19)]
 _EDGES = [(1, 1, 1, 1), (1, 1, 7, 1), (1, 1, 3001, 1), (1, 300, 9, 1), (2, 65, 17, 130)]
+_WITH_VECTORS = [(1, 700, 16, 1), (1, 13, 5000, 1), (1, 1, 70, 300)]
 _MANY_AND_LONG = [(70, 4, 4, 4), (1, 37, 2100, 1), (1, 1, 9001, 1)]
 
 
 def cases() -> Iterator[Case]:
     for sides in (*_THIN_AND_TILED, *_MANY_AND_LONG):
         yield from _of_doubles(*sides)
+    for sides in _WITH_VECTORS:
+        a, b = (_whole_numbers("float32", one) % 16 for one in (sides[:3], (1, *sides[2:])))
+        for label, take in (("", from_host), (" transposed", _view)):
+            run = partial(product, a=take(a), b=take(b))
+            yield Case(f"matmul float32 {a.shape} {b.shape}{label}", run, a @ b)
     by_dtype = combinations([mx.bool_, *INTEGERS], _THIN_AND_TILED)
     for dtype, (batch, m, k, n) in (*by_dtype, *combinations([mx.int32], _EDGES)):
         a, b = sample(dtype, (batch, m, k)), sample(dtype, (batch, k, n), seed=1)

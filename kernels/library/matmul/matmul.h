@@ -2,11 +2,11 @@
 //
 // A stride may be negative. Positions are unsigned, so the sums wrap to the right place.
 
-// The words that `_words` in __init__.py gives. Then come BATCH_WORDS for each batch axis.
+// Two offsets, and the words that `_words` gives. Then come BATCH_WORDS for each batch axis.
 enum : uint {
-  COUNT, SIDE_K,
+  A_START, B_START, COUNT, SIDE_K,
   SIDE_M, SIDE_N = SIDE_M + 3,  // Each has the two words for `quotient` after it.
-  A_START = SIDE_N + 3, A_STEP_M, A_STEP_K, B_START, B_STEP_K, B_STEP_N,
+  A_STEP_M = SIDE_N + 3, A_STEP_K, B_STEP_K, B_STEP_N,
   BATCH, BATCH_WORDS = 5
 };
 

@@ -6,6 +6,8 @@ INLINE W added(W a, W b) { return a + b; }
 template <typename W>
 INLINE W multiply_add(W a, W b, W total) { return a * b + total; }
 
+INLINE float multiply_add(float a, float b, float total) { return fma(a, b, total); }
+
 #ifdef MLXBACKEND_FLOAT64
 INLINE Double multiply_add(Double a, Double b, Double total) { return float64::fma(a, b, total); }
 

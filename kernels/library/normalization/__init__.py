@@ -2,7 +2,6 @@
 
 import mlx.core as mx
 
-from ...runtime.replay import replayed
 from ...runtime.target import Target
 from ..common import (
     GROUP_SIZE,
@@ -24,7 +23,6 @@ def takes_rows(nbytes: int) -> bool:
     return nbytes % PACK_BYTES == 0 and 0 < nbytes <= PACK_BYTES * _MAX_PACKS * GROUP_SIZE
 
 
-@replayed
 def layer_norm(target: Target, x: mx.array, *affine: mx.array, eps: float) -> mx.array:
     """Over the last axis. A weight may follow `x`, and then a bias. There are no rules."""
     check_size("layer_norm", x.size)

@@ -1,7 +1,7 @@
 """Reductions of a formula's elements, which are computed on the way and never stored."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from string import Template
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -14,6 +14,7 @@ from ...runtime.arrays import (
     ElementType,
     Shape,
     Strided,
+    bits_of,
     is_packed,
     moved,
     stored_shape,
@@ -40,7 +41,9 @@ from ..elementwise.math_dialects import SPELLINGS
 from ..elementwise.operands import (
     Access,
     KernelOperand,
+    Launcher,
     arguments,
+    bases,
     bind,
     dtype_of,
     forms,
@@ -60,6 +63,8 @@ _SMALL, _GENERAL_RANK = 4096, 4
 #: With 64-bit floats, a thread takes at least this many elements, since merging threads is slow,
 #: and at most this many batches, since the error of a sum grows with them.
 _SHORTEST_RUN, _MOST_BATCHES = 16, 32
+#: A second launch costs more than so many elements for each thread, of so many in all.
+_LONE_RUN, _ONE_LAUNCH = 128, 1 << 17
 
 
 class _Plan(NamedTuple):
@@ -70,7 +75,9 @@ class _Plan(NamedTuple):
     span: int
 
 
-class _Reduction(NamedTuple):
+class Reduction(NamedTuple):
+    """The arguments of `reduce` that say what to compute."""
+
     reducer: Reducer
     axes: Shape
     dtype: ElementType
@@ -79,8 +86,7 @@ class _Reduction(NamedTuple):
     by_rows: bool
 
 
-_Launcher: TypeAlias = Callable[[Sequence[KernelOperand]], AnyArray]
-_launchers: Recent[_Launcher] = Recent()
+_launchers: Recent[Launcher] = Recent()
 
 
 def reduce(
@@ -102,39 +108,60 @@ def reduce(
     The operands decide the order of the terms, and so the rounding. With `element`, the dtype of
     the formula's values, and `by_rows`, it is the order for a stored array of those values.
     """
-    reduction = _Reduction(reducer, tuple(axes), dtype, keepdims, element, by_rows)
+    reduction = Reduction(reducer, tuple(axes), dtype, keepdims, element, by_rows)
+    return run(target, reduction, formula, shape, operands)
+
+
+def run(
+    target: Target,
+    reduction: Reduction,
+    formula: Formula,
+    shape: Shape,
+    operands: Sequence[KernelOperand],
+) -> AnyArray:
     if not target.traced:
         return _reduce(target, reduction, formula, shape, operands)
     rank = len(shape)
 
     def over_batch(shape: Shape, operands: Sequence[KernelOperand]) -> AnyArray:
-        shifted = tuple(axis + len(shape) - rank for axis in axes)
+        shifted = tuple(axis + len(shape) - rank for axis in reduction.axes)
         return _reduce(target, reduction._replace(axes=shifted), formula, shape, operands)
 
-    return batchable(target, over_batch, shape, operands, dtype)
+    return batchable(target, over_batch, shape, operands, reduction.dtype)
 
 
 def _reduce(
     target: Target,
-    reduction: _Reduction,
+    reduction: Reduction,
     formula: Formula,
     shape: Shape,
     operands: Sequence[KernelOperand],
 ) -> AnyArray:
+    result: AnyArray = prepare(target, reduction, formula, shape, operands)(*arguments(operands))[0]
+    return result
+
+
+def prepare(
+    target: Target,
+    reduction: Reduction,
+    formula: Formula,
+    shape: Shape,
+    operands: Sequence[KernelOperand],
+) -> Launcher:
+    """It has no rules for transforms."""
     key = target, reduction, formula, shape, forms(operands)
-    launch = _launchers.get(key) or _launchers.keep(
+    return _launchers.get(key) or _launchers.keep(
         key, _prepare(target, reduction, formula, shape, operands)
     )
-    return launch(operands)
 
 
 def _prepare(
     target: Target,
-    reduction: _Reduction,
+    reduction: Reduction,
     formula: Formula,
     shape: Shape,
     operands: Sequence[KernelOperand],
-) -> _Launcher:
+) -> Launcher:
     _, axes, dtype, keepdims, _, by_rows = reduction
     whole_views = [
         one.strides for one in operands if isinstance(one, Strided) and one.shape == shape
@@ -147,9 +174,9 @@ def _prepare(
     )
     stream = target.stream
     if 0 in lengths:  # An empty batch.
-        return lambda operands: zeros(result_shape, dtype, stream)
+        return lambda inputs, words: [zeros(result_shape, dtype, stream)]
     is_in_order = kept == sorted(kept)
-    (first, first_plan), *others = _passes(
+    first, *others = _passes(
         target,
         reduction,
         formula,
@@ -160,28 +187,28 @@ def _prepare(
     )
     inverse = sorted(range(len(kept)), key=kept.__getitem__) + [len(kept)] * (dtype is COMPLEX128)
 
-    def launch(operands: Sequence[KernelOperand]) -> AnyArray:
-        (result,) = first(operands, first_plan)
-        for later, plan in others:
-            (result,) = later([Strided.whole(result)], plan)
+    def launch(inputs: list[mx.array], words: list[int]) -> list[AnyArray]:
+        results = first(inputs, words)
+        for later in others:
+            results = later([bits_of(results[0])], [0])
         if is_in_order:
-            return result
-        result = moved(mx.transpose, result, inverse, stream=stream)
-        return moved(mx.reshape, result, stored_shape(result_shape, dtype), stream=stream)
+            return results
+        result = moved(mx.transpose, results[0], inverse, stream=stream)
+        return [moved(mx.reshape, result, stored_shape(result_shape, dtype), stream=stream)]
 
     return launch
 
 
 def _passes(
     target: Target,
-    reduction: _Reduction,
+    reduction: Reduction,
     formula: Formula,
     shape: Shape,
     operands: Sequence[KernelOperand],
     inner: int,
     result_shape: Shape,
-) -> Iterator[tuple[Callable[..., list[AnyArray]], Shape]]:
-    """Launches and their plans. Each leaves a value for each chunk, until a line is one chunk."""
+) -> Iterator[Launcher]:
+    """Each launch leaves a value for each chunk, until a line is one chunk."""
     reducer, _, dtype, _, element, _ = reduction
     sources = [element] if element else list(map(dtype_of, operands))
     is_wide = any(map(is_packed, [dtype, *sources])) or (formula.needs_float64 and not element)
@@ -193,7 +220,7 @@ def _passes(
     headers = _headers(target, reducer, dtype)
     while True:
         bound = bind(shape, operands, _GENERAL_RANK if is_general else 1)
-        inputs, words = arguments(target, operands)
+        inputs, words = bases(operands), len(bound.layout) + len(arguments(operands)[1])
         work = work_per_thread([element] if element else [x.dtype for x in inputs])
         work = 1 if is_general else work
         plan = _plan(lines, length, inner, work, is_wide)
@@ -201,7 +228,7 @@ def _passes(
         out = dtype if is_last else partial
         shape = (lines // inner, plan.chunks, inner)
         groups = divide_up(lines, GROUP_SIZE // plan.members) * plan.chunks
-        constants = {"GROUP": GROUP_SIZE, "WORK": work, "PLAN": len(bound.layout + words)}
+        constants = {"GROUP": GROUP_SIZE, "WORK": work, "PLAN": words}
         template = {"A": values, "Out": out, **constants, **bound.template, **formula.template}
         example = Launch(
             tuple(inputs),
@@ -210,10 +237,9 @@ def _passes(
             grid=(groups * GROUP_SIZE, 1, 1),
             threadgroup=(GROUP_SIZE, 1, 1),
             template=tuple(template.items()),
-            words=(*bound.layout, *words, *(tail := (*plan, unit, whole))),
         )
         kernel = _kernel(reducer, formula, bound.access, headers)
-        yield launcher(target, kernel, example, bound), tail
+        yield launcher(target, kernel, example, bound.layout, (*plan, unit, whole))
         if is_last:
             return
         chunks = Strided.whole(zeros(shape, partial, target.stream))  # It is never computed.
@@ -255,6 +281,8 @@ def _plan(lines: int, length: int, inner: int, work: int, is_wide: bool) -> _Pla
     members = min(members, power_of_two_above(divide_up(length, run if is_wide else work)))
     step = members * work
     chunks = max(min(FULL_GRID * GROUP_SIZE // (lines * members), length // (members * run)), 1)
+    if length <= _LONE_RUN * members and lines * length <= _ONE_LAUNCH:
+        chunks = 1
     if is_wide:
         chunks = max(chunks, divide_up(length, _MOST_BATCHES * step))
     span = divide_up(length, chunks * step) * step if chunks > 1 else length

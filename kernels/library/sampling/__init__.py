@@ -4,7 +4,6 @@ import math
 
 import mlx.core as mx
 
-from ...runtime.replay import replayed
 from ...runtime.target import Target
 from ..common import GROUP_SIZE, check_size, cooperative_kernel, divide_up, divider, group_layout
 
@@ -15,7 +14,6 @@ _PADDINGS = ("zeros", "border", "reflection")
 _CHANNELS_PER_THREAD = 8
 
 
-@replayed
 def sample(
     target: Target, x: mx.array, places: mx.array, *, mode: str, padding: str, align_corners: bool
 ) -> mx.array:

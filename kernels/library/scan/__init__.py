@@ -5,7 +5,6 @@ from typing import Any, cast
 import mlx.core as mx
 
 from ...runtime.arrays import A, AnyArray, ElementType, Packed, reshaped
-from ...runtime.replay import replayed
 from ...runtime.rules import call_with_rules, vmap_along
 from ...runtime.target import Target
 from ..common import (
@@ -59,7 +58,6 @@ def cumulative_prod(target: Target, x: A, axis: int) -> A:
     return result
 
 
-@replayed
 def _scan(target: Target, x: A, axis: int, *, product: bool) -> A:
     if x.size == 0:
         return reshaped(x, x.shape, target.stream)

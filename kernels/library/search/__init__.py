@@ -6,7 +6,6 @@ from typing import Literal
 import mlx.core as mx
 
 from ...runtime.arrays import COMPLEX128, AnyArray, reshaped
-from ...runtime.replay import replayed
 from ...runtime.rules import batch_first, call_with_rules
 from ...runtime.target import Target
 from ..common import (
@@ -86,7 +85,6 @@ def _search(target: Target, sorted_x: AnyArray, values: AnyArray, question: _Que
     )
 
 
-@replayed
 def _launch(target: Target, sorted_x: AnyArray, values: AnyArray, question: _Question) -> mx.array:
     dtype = mx.bool_ if question == "member" else mx.int64
     if sorted_x.size == 0 or values.size == 0:

@@ -10,7 +10,6 @@ from typing import Any
 import mlx.core as mx
 
 from ...runtime.arrays import COMPLEX128, A, AnyArray, Packed, moved, zeros
-from ...runtime.replay import replayed
 from ...runtime.rules import call_with_rules, vmap_along
 from ...runtime.target import Target
 from ..common import (
@@ -100,8 +99,7 @@ def _sort(target: Target, x: AnyArray, axis: int, descending: bool, *, positions
         return zeros(x.shape, mx.int64 if positions else x.dtype, target.stream)
     if isinstance(x, Packed) and x.dtype is COMPLEX128:
         return _sort_complex(target, x, axis, descending, positions)
-    run = _sort_rows if _waits_for_passes(target, x) else _replayed_sort_rows
-    return run(target, x, axis, descending, positions)
+    return _sort_rows(target, x, axis, descending, positions)
 
 
 def _sort_complex(
@@ -137,9 +135,6 @@ def _sort_rows(
     return moved(mx.moveaxis, result, -1, axis, stream=target.stream)
 
 
-_replayed_sort_rows = replayed(_sort_rows)
-
-
 def _items(dtype: mx.Dtype) -> int:
     """How many elements of a tile each thread holds."""
     return _TILE_BYTES // widened(dtype).size // GROUP_SIZE
@@ -169,7 +164,7 @@ def _sort_long(target: Target, x: mx.array, code: int, positions: bool) -> mx.ar
         return _radix_passes(target, arrays, code, shifts, positions)[-1]
     for number in range(len(shifts)):
         earlier, one = arrays, shifts[number : number + 1]
-        arrays = list(_replayed_radix_passes(target, earlier, code, one, positions))
+        arrays = list(_radix_passes(target, earlier, code, one, positions))
         # The GPU goes on with this pass while the host waits for the one before it.
         target.start(*arrays)
         if number:
@@ -222,6 +217,3 @@ def _radix_passes(
         if positions:
             origins = moved_origins
     return [x, origins] if positions else [x]
-
-
-_replayed_radix_passes = replayed(_radix_passes)

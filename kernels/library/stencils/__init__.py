@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from ...runtime.arrays import flattened
 from ...runtime.kernel import Kernel
-from ...runtime.replay import replayed
 from ...runtime.rules import call_with_rules
 from ...runtime.target import Target
 from ..common import (
@@ -156,19 +155,12 @@ def _in_front(target: Target, x: mx.array, axis: int) -> mx.array:
 
 
 def _launch(
-    target: Target, kernel: Kernel, stencil: Stencil, *arrays: mx.array, indices: bool = False
-) -> list[mx.array]:
-    run = _replayed_run if stencil.is_small else _run
-    return run(target, kernel, stencil, *arrays, indices=indices)
-
-
-def _run(
     target: Target,
     kernel: Kernel,
     stencil: Stencil,
     x: mx.array,
     *others: mx.array,
-    indices: bool,
+    indices: bool = False,
 ) -> list[mx.array]:
     leading = x.shape[: -len(stencil.axes)]
     planes, area, shape = math.prod(leading), math.prod(stencil.counts), (*leading, *stencil.counts)
@@ -185,6 +177,3 @@ def _run(
         template={"T": x.dtype, "INDICES": indices},
         words=(planes, *stencil._words),
     )
-
-
-_replayed_run = replayed(_run)

@@ -9,9 +9,7 @@ import mlx.core as mx
 
 from ...array.shapes import Shape
 from ...dispatch.routes import Route
-from ...kernels.runtime.arrays import AnyArray, Strided, bits_of
-from ...kernels.runtime.replay import replayed
-from ...kernels.runtime.target import Target
+from ...kernels.runtime.arrays import AnyArray, bits_of
 from . import views
 from .constants import RESIDENT_SIZE, Constant
 from .processor import Processor
@@ -23,21 +21,7 @@ def runner(route: Route, processor: Processor, shape: Shape, **options: Any) -> 
     if route.kind == "native":
         return _natively(route, processor, shape, options)
     launch, target = vars(route.run)["launch"], processor.own_target()
-
-    def run(sources: list[Any]) -> AnyArray:
-        if not processor.is_cuda or Window in map(type, sources):
-            return launch(target, shape, kernel_operands(sources), **options)  # type: ignore[no-any-return]
-        arrays = [one.resident(target.stream) if type(one) is Constant else one for one in sources]
-        return _launch_on_whole(target, launch, shape, *arrays, **options)
-
-    return run
-
-
-@replayed
-def _launch_on_whole(
-    target: Target, /, launch: Any, shape: Shape, *arrays: AnyArray, **options: Any
-) -> AnyArray:
-    return launch(target, shape, list(map(Strided.whole, arrays)), **options)  # type: ignore[no-any-return]
+    return lambda sources: launch(target, shape, kernel_operands(sources), **options)
 
 
 def _natively(route: Route, processor: Processor, shape: Shape, options: dict[str, Any]) -> Alone:
@@ -50,10 +34,10 @@ def _natively(route: Route, processor: Processor, shape: Shape, options: dict[st
             if type(one) is Constant:
                 one = one.resident(stream) if takes_residents else one.data
             elif type(one) is Window:
-                recipe, base = one.recipe, one.view.base
-                one = bits_of(views.read(recipe, base, processor))
+                layout = one.layout
+                one = bits_of(views.read(layout.recipe, one.base, processor))
                 if not route.takes_offsets:
-                    one = views.aligned(one, recipe, bits_of(base), processor)
+                    one = views.aligned(one, layout, processor)
                 elif is_cuda:
                     parts.append(one)
             arrays.append(one)

@@ -10,12 +10,13 @@ from typing import Any
 from ...kernels.library import chain as library
 from ...kernels.library import elementwise
 from ...kernels.library.elementwise.formula import Formula
+from ...kernels.library.elementwise.operands import Launcher
 from ...kernels.runtime.arrays import AnyArray
 from ...kernels.runtime.dialects import type_name
 from ...kernels.runtime.recent import Recent
 from . import memory, pacing
 from .evaluation import lock, require_unforked
-from .terms import STORED, Source, Term, Window, kernel_operands
+from .terms import STORED, Source, Term, Window, kernel_operands, launch_arguments
 
 #: Longer chains build slowly and run out of registers. Metal binds at most 31 buffers.
 MAX_STEPS, MAX_ARRAYS, MAX_RESULTS = 48, 12, 8
@@ -23,17 +24,19 @@ MAX_STEPS, MAX_ARRAYS, MAX_RESULTS = 48, 12, 8
 BUILD_COST = 128
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Habit:
     """What is known of all the chains that one kernel would serve."""
 
     #: Launches that the kernel has still to save before it is built.
     debt: int
     formula: Formula | None = None
-    launcher: elementwise.Launcher | None = None
+    launcher: Launcher | None = None
 
 
 habits: Recent[Habit] = Recent()
+#: How many chains have been computed.
+epoch = 0
 
 
 class Chain:
@@ -71,7 +74,7 @@ class Chain:
             elif type(one) is not Window:  # Equal numbers stay apart: no value decides a build.
                 self._numbers.append(new)
             elif (place := places.setdefault(one.identity, new)) == new:
-                self._windows.append((new, one.view.strides))
+                self._windows.append((new, one.strides))
             if place == new:
                 sources.append(one)
             link.append(place)
@@ -86,6 +89,8 @@ class Chain:
 
         A miscount costs time alone: a term that is not kept stays waiting, with its arguments.
         """
+        if len(self.terms) == 1:
+            return (0,)
         counts = zip(map(sys.getrefcount, self.terms[:-1]), self._uses, strict=False)
         # Beside its uses here, two lists hold a term, and so does the call that counts.
         held = [place for place, (count, uses) in enumerate(counts) if count > uses + 3]
@@ -109,7 +114,9 @@ class Chain:
             habit = habits.keep(key, Habit(BUILD_COST * can_wait))
         if habit.debt <= 0:
             return habit
-        habit.debt -= len(self.terms) + len(self._windows) + launches - 1
+        # A lone op that MLX lacks saves no launch, but most of the time that one takes.
+        saved = len(self.terms) + len(self._windows) + launches - 1
+        habit.debt -= saved or not self.terms[0].step.is_native
         return None
 
     def formula(self, habit: Habit, kept: tuple[int, ...] = ()) -> Formula:
@@ -123,10 +130,12 @@ class Chain:
 
     def compute(self, kept: tuple[int, ...]) -> None:
         """Give their values to the terms in `kept`."""
+        global epoch
         habit = self.habit(kept)
         values = self._together(habit, kept) if habit else self._apart(kept)
-        for place, value in zip(kept, values, strict=True):
+        for place, value in zip(kept, values, strict=False):
             self.terms[place].keep(value)
+        epoch += 1
 
     def _apart(self, kept: tuple[int, ...]) -> list[AnyArray]:
         values: list[Any] = [None] * len(self.terms) + self.sources[::-1]
@@ -135,18 +144,24 @@ class Chain:
         return [values[place] for place in kept]
 
     def _together(self, habit: Habit, kept: tuple[int, ...]) -> list[AnyArray]:
-        step, operands = self.terms[-1].step, kernel_operands(self.sources)
+        step, sources = self.terms[-1].step, self.sources
         target, formula = step.target, self.formula(habit, kept)
         if target.simulated:  # It computes the operands and the results at once, and copies.
             memory.charge(4 * len(kept) * step.nbytes)
         if target.traced:
+            operands = kernel_operands(sources)
             return [elementwise.compute(target, formula, step.shape, operands, step.dtype._mlx)]
         if habit.launcher is None:
             dtypes = [self.terms[place].dtype._mlx for place in kept]
             habit.launcher = elementwise.prepare(
-                target, formula, step.shape, operands, dtypes, unrolled=not step.alone
+                target,
+                formula,
+                step.shape,
+                kernel_operands(sources),
+                dtypes,
+                unrolled=not step.alone,
             )
-        return habit.launcher(operands)
+        return habit.launcher(*launch_arguments(sources))
 
 
 def force(root: Term) -> AnyArray:
@@ -169,7 +184,7 @@ def force(root: Term) -> AnyArray:
         return root.value
 
 
-def inline(root: Term, purpose: Hashable) -> tuple[Formula, list[Source]] | None:
+def inline(root: Term, purpose: Hashable) -> tuple[Habit, Formula, list[Source]] | None:
     """The chain for a kernel that keeps none of its terms, if that one is due. Hold the lock."""
     while True:
         chain = Chain(root)
@@ -184,4 +199,4 @@ def inline(root: Term, purpose: Hashable) -> tuple[Formula, list[Source]] | None
     kernel = object()
     for term in chain.terms:
         term.inlined_in = kernel
-    return chain.formula(habit), chain.sources
+    return habit, chain.formula(habit), chain.sources

@@ -1,5 +1,6 @@
 """Python's scalars as operands, in the form that each route takes."""
 
+from functools import cached_property
 from typing import Any
 
 import mlx.core as mx
@@ -20,8 +21,6 @@ RESIDENT_SIZE = 1 << 16
 class Constant(Storage):
     """Nothing writes to one."""
 
-    __slots__ = ("_dtype", "_number", "_residents", "host")
-
     def __init__(self, value: Any, dtype: DType, processor: Processor) -> None:
         self.host = host_constant(value, dtype)
         if dtype is dtypes.bfloat16:
@@ -30,8 +29,7 @@ class Constant(Storage):
         else:
             super().__init__(import_host(self.host, processor, directly=False))
         self.trace = None
-        self._dtype = dtype
-        self._number: Number | None = None
+        self.declared_dtype = dtype
         self._residents: dict[mx.Stream, AnyArray] = {}
 
     def resident(self, stream: mx.Stream) -> Any:
@@ -49,10 +47,9 @@ class Constant(Storage):
             self._residents[stream] = moved(copy, self.to_mlx(CPU), stream=stream)
         return self._residents[stream]
 
-    @property
+    @cached_property
     def number(self) -> Number:
-        self._number = self._number or Number.of(self.host, self._dtype._mlx)
-        return self._number
+        return Number.of(self.host, self.declared_dtype._mlx)
 
 
 constant = by_value(Constant)

@@ -6,12 +6,14 @@ rank in the second half of a chain names one place in the body, and the cut wait
 """
 
 from . import chains, pacing
+from .evaluation import lock
 from .terms import STORED, Term, Window
 
 #: The depths from which ranks are compared, from which a cut may come, and at which it must.
 _WATCHED, SHORTEST, LONGEST = 12, 24, 48
 #: An op shifts out of the rank after ten more.
 _SHIFT, _MASK = 3, (1 << 30) - 1
+_NONE: frozenset[object] = frozenset()
 
 
 def place(term: Term) -> bool:
@@ -23,13 +25,15 @@ def place(term: Term) -> bool:
     rank = term.rank = (parent.rank << _SHIFT) + term.step.code & _MASK
     depth, least = term.depth, parent.least
     term.least = rank if depth <= _WATCHED or (rank < least and depth < SHORTEST) else least
-    if not _is_due(term, parent):
+    if depth < SHORTEST and len(term.arrays) <= chains.MAX_ARRAYS:
         return False
     has_started = False
-    # Terms on the way may have been computed since they were measured.
-    while (parent := _measure_again(term, set())) and _is_due(term, parent):
-        step = parent.step
-        has_started = pacing.run_ahead(chains.force(parent), step.processor, step.target.stream)
+    with lock:
+        while parent and _is_due(term, parent):
+            if term.epoch == chains.epoch:
+                step, value = parent.step, chains.force(parent)
+                has_started = pacing.run_ahead(value, step.processor, step.target.stream)
+            parent = _measure_again(term, chains.epoch)
     return has_started
 
 
@@ -41,27 +45,28 @@ def _is_due(term: Term, parent: Term) -> bool:
 
 def _measure(term: Term) -> Term | None:
     """Set its depth and its arrays, and give its deepest argument that waits."""
-    parent, depth = None, 0
-    arrays: set[object] = set()
+    parent, depth, arrays, epoch = None, 0, _NONE, chains.epoch
     for one in term.arguments:
         if type(one) is Term:
             if one.value is not None:
-                arrays.add(id(one.value))
+                arrays |= {id(one.value)}
                 continue
-            arrays |= one.arrays
+            arrays = arrays | one.arrays if arrays else one.arrays
             if one.depth > depth:
                 parent, depth = one, one.depth
-        elif type(one) in STORED:
-            arrays.add(id(one))
+            if one.epoch < epoch:
+                epoch = one.epoch
         elif type(one) is Window:
-            arrays.add(one.identity)
-    term.depth, term.arrays = depth + 1, arrays
+            arrays |= {one.identity}
+        elif type(one) in STORED:
+            arrays |= {id(one)}
+    term.depth, term.arrays, term.epoch = depth + 1, arrays, epoch
     return parent
 
 
-def _measure_again(term: Term, seen: set[int]) -> Term | None:
+def _measure_again(term: Term, epoch: int) -> Term | None:
+    """Terms on the way may have been computed since they were measured."""
     for one in term.arguments:
-        if type(one) is Term and one.value is None and id(one) not in seen:
-            seen.add(id(one))
-            _measure_again(one, seen)
+        if type(one) is Term and one.value is None and one.epoch < epoch:
+            _measure_again(one, epoch)
     return _measure(term)

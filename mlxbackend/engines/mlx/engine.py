@@ -19,17 +19,17 @@ from ...array.shapes import Shape
 from ...array.views import Part, Reshape, Slice, ViewStep
 from ...dispatch.choices import Choice
 from ...dispatch.family import Verifier
-from ...dispatch.lanes import Lane
-from ...dispatch.plans import stay_unplanned
+from ...dispatch.plans import Leaf, stay_unplanned
 from ...dispatch.routes import Stage
 from ...dispatch.scope import ABSTRACT, DIFFERENTIATED, current_scope
 from ...kernels.runtime.arrays import AnyArray, Packed, bits_of, moved, reshaped
 from ...kernels.runtime.target import as_default
-from ..base import Engine, Operands, identity
-from . import execution, fusion, gradients, items, memory, recipes, view_gradients, views
+from ..base import Engine, Operands, Options, identity
+from . import execution, fusion, gradients, items, leaves, memory, view_gradients, views
 from .checks import Check
 from .constants import Constant, constant, is_printable
 from .evaluation import evaluate, lock, start, synchronize
+from .layouts import layout_after
 from .planning import OpRecorder
 from .processor import CPU, Processor
 from .storage import Data, Loan, Storage, View, compute_together
@@ -84,12 +84,13 @@ class MLXEngine(Engine):
                 if recipe and (processor.is_gpu or storage.dtype is dtypes.bfloat16):
                     # Here an export copies or converts a whole buffer, so cut the view out first.
                     return export_host(views.read(recipe, data, processor), processor)
-                data = export_host(data, processor, is_computed=not storage.pending_cost)
+                is_computed, is_lone = not storage.pending_cost, data is storage.lone
+                data = export_host(data, processor, is_computed=is_computed, is_lone=is_lone)
                 storage.pending_cost = 0
         return views.view(recipe, data)
 
     def view(self, data: Any, step: Any) -> View:
-        return View(data.storage, recipes.extended(data.recipe, step, data.storage.data.shape))
+        return View(data.storage, layout_after(data.layout or data.data.shape, step))
 
     def write(self, data: Any, values: HostArray) -> None:
         with lock:
@@ -164,7 +165,7 @@ class MLXEngine(Engine):
         part = views.read(recipe, base := storage.to_mlx(processor), processor)
         if isinstance(base, Packed):
             return handed_over(part, processor, processor)
-        return part if at_any_offset else views.aligned(bits_of(part), recipe, base, processor)
+        return part if at_any_offset else views.aligned(bits_of(part), x._data.layout, processor)
 
     def from_mlx(self, xp: MLXBackend, data: mx.array) -> Array:
         """A user's array."""
@@ -227,6 +228,10 @@ class MLXEngine(Engine):
     def check_later(
         self, op: str, result: Array, evidence: Array, verify: Verifier, harmless: bool
     ) -> None:
+        if recorder := _op_recorder():
+            defer = partial(self.check_later, op, verify=verify, harmless=harmless)
+            recorder.add_call(defer, [result, evidence])
+            return
         stay_unplanned()
         check = Check(op, self.unwrap(evidence), verify, harmless)
         if trace := current_scope().trace:
@@ -263,10 +268,10 @@ class MLXEngine(Engine):
         return Array(xp, self, data, dtype, ())
 
     def _view(self, x: Array, step: ViewStep) -> View:
-        data = self.view(x._data, step)
-        if recorder := current_scope().recorder:
-            recorder.add(partial(self.view, step=step), [x._data], data)
-        return data
+        if recorder := _op_recorder():
+            return recorder.add_call(lambda x: x._view(step), [x])._data  # type: ignore[no-any-return]
+        stay_unplanned()
+        return self.view(x._data, step)
 
     def _copy(self, xp: MLXBackend, x: Array, shape: Shape) -> Array:
         """The bytes are copied only when either array changes."""
@@ -298,7 +303,7 @@ class MLXEngine(Engine):
 
     def _export(self, x: Array, dtype: Any) -> HostArray:
         values = x._read("__array__")
-        is_download = self.processor.is_cuda and not self._is_at_hand(x._data)
+        is_download = self.processor.is_cuda and not self._is_at_hand(x)
         return np.array(
             values, dtype, copy=None if is_download and values.flags.writeable else True
         )
@@ -355,24 +360,28 @@ class MLXEngine(Engine):
             raise trace.refused_write()
 
     def _assign(self, x: Array, value: Array) -> None:
-        storage, recipe, processor = x._data.storage, x._data.recipe, self.processor
+        own, given, processor = x._data, value._data, self.processor
+        storage = own.storage
         with lock:
-            if type(value._data) is View and value._data == x._data:  # After `x[1:] += 1`.
-                return
-            if not recipe and not storage.lent:
-                storage.become(self._copy(x._backend, value, x._shape)._data)
+            if type(given) is View and (given.storage, given.recipe) == (storage, own.recipe):
+                return  # As at the end of `x[1:] += 1`.
+            if not own.recipe and not storage.lent:
+                is_free = type(given) is Storage and not (given.lent or given.tracers)
+                is_plain = current_scope().is_plain and memory.limit is None
+                if not (is_free and is_plain and value._engine is self):
+                    given = self._copy(x._backend, value, x._shape)._data
+                storage.become(given)
             elif self._writes_on_host(x):
                 # A view of this storage would make its buffer look shared.
                 is_own = storage in self.storages([value])
                 self.write(x._data, value._host().copy() if is_own else value._host())
             elif 0 in x._shape:
                 return
-            elif (
-                x._tracers | value._tracers
-            ) & DIFFERENTIATED and storage.dtype in self.traits.packed:
+            elif (x._tracers | value._tracers) & DIFFERENTIATED and self._is_packed(storage):
                 storage.become(view_gradients.written(x, value)._data)
-            elif patched := fusion.patched(self, x, value):
-                storage.become(patched)
+            elif (patched := fusion.patched(self, own, value)) is not None:
+                storage.become(Storage(patched, [storage, given]))
+                storage.add_result(processor)
             else:
                 value._engine._note_use(value._data)
                 new = self.unwrap(value)
@@ -380,11 +389,14 @@ class MLXEngine(Engine):
                     # The value may come from such a slice, as in `x[i] += 1`. This lets go of it.
                     evaluate(bits_of(new := dense(new, processor.stream)))
                     synchronize(processor.stream)
-                data = views.write(recipe, storage.to_mlx(processor), new, processor)
+                data = views.write(own.layout, storage.to_mlx(processor), new, processor)
                 storage.become(Storage(data, self.storages([x, value])))
                 del data, new  # A second handle would stop MLX from updating in place.
                 # Not started at once: MLX copies an array that running work still holds.
                 storage.add_work(value._nbytes, processor)
+
+    def _is_packed(self, storage: Storage) -> bool:
+        return storage.dtype in self.traits.packed
 
     def _update(self, x: Array, change: Callable[[HostArray], None]) -> None:
         with lock:
@@ -428,9 +440,11 @@ class MLXEngine(Engine):
     def _has_value(self, data: Any) -> bool:
         return not data.storage.tracers & ABSTRACT
 
-    def _is_at_hand(self, data: Any) -> bool:
+    def _is_at_hand(self, x: Array) -> bool:
+        if recorder := _op_recorder():
+            return recorder.add_question(self._is_at_hand, x)
         stay_unplanned()
-        return not self.traits.is_gpu or type(data.storage.data) is np.ndarray
+        return not self.traits.is_gpu or type(x._data.storage.data) is np.ndarray
 
     def _is_ready(self, data: Any) -> bool:
         return not data.storage.pending_cost
@@ -438,8 +452,9 @@ class MLXEngine(Engine):
     def _finish(self, data: Sequence[Any], *, checks: bool = True) -> None:
         storages = [s for one in data if (s := one.storage).pending_cost or s.checks or s.tracers]
         for storage in storages:
-            storage.require_value()
-        compute_together(storages)
+            if storage.tracers:
+                storage.require_value()
+        compute_together(storages, on_host=not self.processor.is_gpu)
         for storage in storages:
             if checks and storage.checks:
                 storage.finish()
@@ -450,12 +465,14 @@ class MLXEngine(Engine):
     def _stages(self, device: Device, op: str, tracers: int) -> Sequence[Stage]:
         return execution.stages(self.processor, tracers)
 
-    def _lane(self, choice: Choice, operands: Operands, result: Array) -> Lane | None:
-        return execution.lane(self, choice, operands, result)
+    def _leaf(
+        self, choice: Choice, operands: Operands, options: Options, result: Any
+    ) -> Leaf | None:
+        return leaves.leaf(self, choice, operands, options, result)
 
-    def _recorder(self, xp: MLXBackend, inputs: list[Any]) -> OpRecorder | None:
+    def _recorder(self, xp: MLXBackend, inputs: list[Array]) -> OpRecorder | None:
         """It would take an argument that is a constant for one of the op's own."""
-        return None if Constant in map(type, inputs) else OpRecorder(xp, inputs)
+        return None if Constant in [type(x._data) for x in inputs] else OpRecorder(xp, inputs)
 
 
 def _op_recorder() -> OpRecorder | None:

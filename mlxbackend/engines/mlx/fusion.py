@@ -1,4 +1,4 @@
-"""The routes of per-element kernels: to join a chain, run alone, or reduce or write a chain."""
+"""The routes of per-element kernels: to join a chain, to run alone, or to write a chain."""
 
 from __future__ import annotations
 
@@ -8,24 +8,24 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from ...array import dtypes
 from ...array.array import Array
 from ...array.dtypes import DType
-from ...array.shapes import Shape
-from ...array.views import Reshape, Slice, Transpose
-from ...dispatch.routes import CallCondition, Condition, Route, StaticCondition, kernel, kinds
+from ...array.views import Reshape, Transpose
+from ...dispatch.routes import CallCondition, Condition, Route, ShapeCondition, kernel, kinds
 from ...dispatch.routing import forget_choices
 from ...dispatch.scope import current_scope
-from ...kernels.library import chain, reduce
+from ...kernels.library import chain
 from ...kernels.library.chain import patches
 from ...kernels.library.common import MAX_SIZE
-from ...kernels.runtime.arrays import Strided
+from ...kernels.library.elementwise.operands import Launcher
+from ...kernels.runtime.arrays import AnyArray, bits_of
+from ...kernels.runtime.recent import Recent
 from . import chains, memory, recording, views
 from .evaluation import lock
 from .execution import wrapped
 from .recording import Link, shape_of
-from .storage import Storage
-from .terms import Term, kernel_operands
+from .storage import Storage, View
+from .terms import Source, Term, Window, kernel_operands, launch_arguments
 
 if TYPE_CHECKING:
     from ..._backend import MLXBackend
@@ -48,14 +48,8 @@ def _recipe(x: Array) -> views.Recipe:
     return getattr(x._data, "recipe", ())
 
 
-def _is_large(*operands: Array, **options: Any) -> bool:
+def is_large(*operands: Array, **options: Any) -> bool:
     return recording.min_size <= math.prod(shape_of(operands))
-
-
-def _pays_to_reduce(x: Array, *, dtype: DType | None = None, **options: Any) -> bool:
-    """MLX's sums round in another order, so float32 takes ours also before its chain is fused."""
-    is_float32 = (dtype or x._dtype) is dtypes.float32
-    return _is_large(x) or (is_float32 and recording.min_size < math.inf)
 
 
 def _fits_launch(*operands: Array, **options: Any) -> bool:
@@ -68,7 +62,7 @@ def _is_outside_transforms(*operands: Array, **options: Any) -> bool:
 
 def _has_one_order(*operands: Array, **options: Any) -> bool:
     turned = [x._shape for x in operands if Transpose in map(type, _recipe(x)[-1:])]
-    return not (turned and any(is_plain(x) and x._shape in turned for x in operands))
+    return not (turned and any(_is_stored(x) and x._shape in turned for x in operands))
 
 
 def unless_packed(condition: CallCondition) -> CallCondition:
@@ -76,23 +70,18 @@ def unless_packed(condition: CallCondition) -> CallCondition:
     return condition._replace(applies=lambda situation: not situation.packed)
 
 
-_LARGE = CallCondition(
-    "fusion is off, or at this size waits until a chain repeats", _is_large, by_shape=True
+_LARGE = ShapeCondition("fusion is off, or at this size waits until a chain repeats", is_large)
+IS_ON = ShapeCondition("fusion is off", lambda *_, **__: recording.min_size < math.inf)
+FITS = ShapeCondition("it takes fewer than 2**31 elements", _fits_launch)
+OUTSIDE_TRANSFORMS = unless_packed(
+    ShapeCondition("it is for ops outside transforms", _is_outside_transforms)
 )
-IS_ON = CallCondition(
-    "fusion is off", lambda *_, **__: recording.min_size < math.inf, by_shape=True
-)
-_PAYS = CallCondition("fusion is off, or does not pay at this size", _pays_to_reduce, by_shape=True)
-_FITS = CallCondition("it takes fewer than 2**31 elements", _fits_launch, by_shape=True)
-_OUTSIDE_TRANSFORMS = unless_packed(
-    CallCondition("it is for ops outside transforms", _is_outside_transforms, by_shape=True)
-)
+# The shapes decide it as far as it matters: a plan's leaf takes no transposed view.
 _ONE_ORDER = unless_packed(
-    CallCondition(
+    ShapeCondition(
         "MLX is faster where a matrix meets a transposed one",
         _has_one_order,
         advisory=True,
-        by_shape=True,  # As far as it matters: lanes take no transposed views.
     )
 )
 
@@ -113,7 +102,6 @@ def fused(
 
     def record(xp: MLXBackend, *operands: Array, **options: Any) -> Array:
         step = recording.large_step(link, xp._device._mlx_engine.processor, operands, options)
-        xp._device._require_room(step.nbytes)
         recorded = recording.record(step, xp, operands)
         if memory.limit is not None:
             recorded._data.compute_within_limit()
@@ -123,8 +111,8 @@ def fused(
         is_one_step = route.kind == "native" or hasattr(route.run, "launch")
         return replace(route, link=link) if is_one_step else route
 
-    vars(record)["link"] = link  # For a lane.
-    conditions = (kinds(letters), _LARGE, _FITS, _OUTSIDE_TRANSFORMS, _ONE_ORDER)
+    vars(record)["link"] = link  # For a plan.
+    conditions = (kinds(letters), _LARGE, FITS, OUTSIDE_TRANSFORMS, _ONE_ORDER)
     return kernel(record, *conditions, on_arrays=True, takes_packed=True), *map(linked, routes)
 
 
@@ -134,95 +122,75 @@ def per_element(launch: Callable[..., Any], *conditions: Condition) -> Route:
     def run(xp: MLXBackend, *operands: Array, **options: Any) -> Any:
         shape, target = shape_of(operands), xp._device._mlx_engine.processor.target
         xp._device._require_room(math.prod(shape) * operands[-1].itemsize)
-        with lock:
-            sources = [recording.source(xp._device._mlx_engine, x) for x in operands]
+        sources = [recording.source(xp._device._mlx_engine, x) for x in operands]
         return wrapped(xp, launch(target, shape, kernel_operands(sources), **options), operands)
 
-    vars(run)["launch"] = launch  # For a step, or a lane.
+    vars(run)["launch"] = launch  # For a step, or a plan.
     return kernel(run, *conditions, on_arrays=True, takes_packed=True, differentiable=False)
 
 
-def on_views(launch: Callable[..., Any], *conditions: Condition) -> Route:
-    """`launch(target, *operands, **options)`, where each operand is `Strided`."""
+def on_views(
+    launch: Callable[..., Any],
+    *conditions: Condition,
+    prepare: Callable[..., Launcher] | None = None,
+) -> Route:
+    """`launch(target, *operands, **options)`, where each operand is `Strided`.
+
+    `prepare` takes the same, and gives a plan what repeats that launch at other offsets.
+    """
 
     def run(xp: MLXBackend, *operands: Array, **options: Any) -> Any:
-        target = xp._device._mlx_engine.processor.target
+        engine = xp._device._mlx_engine
         with lock:  # A library reads buffers that another thread's export could move.
-            result = launch(target, *[_strided(xp, x) for x in operands], **options)
+            strided = kernel_operands([_in_place(engine, x) for x in operands])
+            result = launch(engine.processor.target, *strided, **options)
         return wrapped(xp, result, operands)
 
-    return kernel(run, *conditions, on_arrays=True, takes_packed=True, differentiable=False)
+    def prepared(engine: MLXEngine, *_: Array, **options: Any) -> Callable[..., AnyArray]:
+        target, launchers = engine.processor.own_target(), Recent[Launcher]()
+
+        def compute(*operands: Array) -> Any:
+            sources = [_in_place(engine, x) for x in operands]
+            form = tuple([one.strides if type(one) is Window else None for one in sources])
+            if (launcher := launchers.get(form)) is None:
+                assert prepare
+                launcher = launchers.keep(
+                    form, prepare(target, *kernel_operands(sources), **options)
+                )
+            return launcher(*launch_arguments(sources))[0]
+
+        return compute
+
+    flags = {"on_arrays": True, "takes_packed": True, "differentiable": False}
+    return kernel(run, *conditions, prepare=prepare and prepared, **flags)
 
 
-def fused_reduction(reducer: reduce.Reducer, *conditions: Condition) -> Route:
-    """The route that computes its operand's chain on the way, without storing it."""
-
-    def run(
-        xp: MLXBackend, x: Array, *, axis: Shape, keepdims: bool, dtype: DType | None = None
-    ) -> Any:
-        engine, result = xp._device._mlx_engine, dtype or x._dtype
-        target = engine.processor.own_target(traced=bool(current_scope().tracers))
-        with lock:
-            term = _waiting_term(x) if x._engine is engine else None
-            inlined = term and chains.inline(term, (reducer, axis))
-            formula, sources = inlined or (chain.IDENTITY, [recording.source(engine, x)])
-        # A sum rounds alike with its chain or after it. Only a large one, which is fused from the
-        # start, may follow a transposed operand through memory.
-        rounds = result.kind in "fc"
-        data = reduce.reduce(
-            target,
-            reducer,
-            formula,
-            x._shape,
-            kernel_operands(sources),
-            axis,
-            result._mlx,
-            keepdims,
-            element=x._dtype._mlx if rounds else None,
-            by_rows=rounds and bool(inlined) and not _is_large(x),
-        )
-        return wrapped(xp, data, (x,))
-
-    takes = StaticCondition(
-        "it does not take these complex numbers",
-        lambda s: (
-            s.dtypes[-1].kind != "c" or (s.dtypes[-1] in s.traits.packed and reducer != "Spread")
-        ),
-    )
-    has_work = CallCondition(
-        "there is nothing to reduce", lambda x, axis, **_: bool(axis and x.size), by_shape=True
-    )
-    conditions = (takes, unless_packed(_PAYS), _FITS, _OUTSIDE_TRANSFORMS, has_work, *conditions)
-    return kernel(run, *conditions, on_arrays=True, takes_packed=True)
-
-
-def patched(engine: MLXEngine, view: Array, value: Array) -> Storage | None:
+def patched(engine: MLXEngine, view: View, value: Array) -> AnyArray | None:
     """All of a view's storage after `view[...] = value`, from the kernel of the value's chain.
 
-    None if no such kernel is due. MLX updates a small part at less cost. Hold the lock.
+    None if no such kernel is due. Hold the lock.
     """
-    storage, (part, *others) = view._data.storage, view._data.recipe
-    term = _waiting_term(value) if value._engine is engine else None
-    if term is None or type(part) is not Slice or any(type(one) is not Reshape for one in others):
+    storage, block = view.storage, view.layout.block
+    term = block and value._engine is engine and waiting_term(value)
+    if not (block and term) or current_scope().trace or storage.tracers or value._data.tracers:
         return None
-    is_traced = current_scope().trace or storage.tracers or value._data.tracers
-    if is_traced or 2 * view.size < math.prod(shape := storage.data.shape):
+    if not (inlined := chains.inline(term, view.layout.base)):
         return None
-    block = patches.block(shape, part.positions)
-    if not block or not (inlined := chains.inline(term, shape)):
-        return None
-    (formula, sources), processor = inlined, engine.processor
-    target, old, is_large = processor.own_target(), storage.to_mlx(processor), not term.step.alone
-    operands = kernel_operands(sources)
-    data = patches.patch(target, old, block, formula, value._shape, operands, unrolled=is_large)
-    result = Storage(data, [storage, value._data])
-    result.add_result(processor)
+    (habit, formula, sources), processor = inlined, engine.processor
+    old, target = storage.to_mlx(processor), processor.own_target()
+    if habit.launcher is None or target is not term.step.target:
+        operands, is_unrolled = kernel_operands(sources), not term.step.alone
+        launch = patches.prepare(target, old, formula, value._shape, operands, is_unrolled)
+        habit.launcher = launch if target is term.step.target else None
+    else:
+        launch = habit.launcher
+    inputs, words = launch_arguments(sources)
+    result: AnyArray = launch([*inputs, bits_of(old)], [*words, *block])[0]
     return result
 
 
-def is_plain(x: Array) -> bool:
-    """Whether `x` is all of an array that is no chain, and so has nothing to gain from fusion."""
-    return not _recipe(x) and _waiting_term(x) is None
+def _is_stored(x: Array) -> bool:
+    return not _recipe(x) and waiting_term(x) is None
 
 
 def is_dense(x: Array) -> bool:
@@ -230,10 +198,9 @@ def is_dense(x: Array) -> bool:
     return all(type(step) is Reshape for step in _recipe(x))
 
 
-def _waiting_term(x: Array) -> Term | None:
+def waiting_term(x: Array) -> Term | None:
     return x._data.waiting if type(x._data) is Storage else None
 
 
-def _strided(xp: MLXBackend, x: Array) -> Strided:
-    window = recording.window(engine := xp._device._mlx_engine, x)
-    return window.view if window else Strided.whole(engine.unwrap(x))
+def _in_place(engine: MLXEngine, x: Array) -> Source:
+    return recording.window(engine, x) or engine.unwrap(x)

@@ -6,37 +6,37 @@ from typing import Any
 
 from ...array.array import Array
 from ...array.errors import INPUT_ERRORS, prefix_op_name
-from ...array.shapes import Shape
 from ...dispatch.scope import current_scope
 from ...kernels.runtime.recent import Recent
-from .recipes import Recipe
+from .layouts import Layout
 from .storage import View
 
 _BOUNDS = frozenset([int, type(None)])
-_views: Recent[tuple[Recipe, Shape]] = Recent()
+_layouts: Recent[Layout] = Recent()
 
 
 def read(x: Array, key: Any) -> Array:
-    signature = _signature(x, key)
-    if (view := _known(x, signature)) is not None:
-        return view
+    if layout := _layouts.get(signature := _signature(x, key)):
+        view = View(x._data.storage, layout)
+        return Array(x._backend, x._engine, view, x._dtype, layout.shape, x._is_read_only)
     result = x._backend._getitem(x, key)
-    if signature and result._shape and result._data.recipe:
-        _views.keep(signature, (result._data.recipe, result._shape))
+    if signature and result._shape and result._data.layout:
+        _layouts.keep(signature, result._data.layout)
     return result
 
 
 def write(x: Array, key: Any, value: Any) -> None:
     xp, signature = x._backend, _signature(x, key)
     is_alike = type(value) is Array and value._backend is xp and value._dtype is x._dtype
-    view = _known(x, signature) if is_alike and not x._is_read_only else None
-    if view is None or view._shape != value._shape:
+    layout = _layouts.get(signature) if is_alike and not x._is_read_only else None
+    if layout is None or layout.shape != value._shape:
         xp._setitem(x, key, value)
-        if signature and is_alike and view is None and value._shape:
+        if signature and is_alike and layout is None and value._shape:
             read(x, key)
         return
+    view = Array(xp, x._engine, View(x._data.storage, layout), x._dtype, layout.shape)
     try:
-        view._assign(value)
+        x._engine._assign(view, value)
     except INPUT_ERRORS as error:
         prefix_op_name(error, "setitem")
         raise
@@ -45,14 +45,7 @@ def write(x: Array, key: Any, value: Any) -> None:
 def _signature(x: Array, key: Any) -> tuple[Any, ...] | None:
     """None where a subclass, or whatever watches the call, must see it."""
     spelling = x._shape and x._backend._is_stock and current_scope().is_plain and _spelled(key)
-    return (x._data.storage.data.shape, x._data.recipe, spelling) if spelling else None
-
-
-def _known(x: Array, signature: tuple[Any, ...] | None) -> Array | None:
-    if not (known := _views.get(signature)):
-        return None
-    view = View(x._data.storage, known[0])
-    return Array(x._backend, x._engine, view, x._dtype, known[1], x._is_read_only)
+    return (x._data.layout or x._shape, spelling) if spelling else None
 
 
 def _spelled(key: Any) -> tuple[Any, ...] | None:
@@ -60,8 +53,8 @@ def _spelled(key: Any) -> tuple[Any, ...] | None:
     items: list[Any] = []
     for item in key if type(key) is tuple else (key,):
         if type(item) is slice:
-            item = item.start, item.stop, item.step
-            if not _BOUNDS.issuperset(map(type, item)):
+            start, stop, step = item = item.start, item.stop, item.step
+            if not (type(start) in _BOUNDS and type(stop) in _BOUNDS and type(step) in _BOUNDS):
                 return None
         elif type(item) not in _BOUNDS and item is not ...:
             return None

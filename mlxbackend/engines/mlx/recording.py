@@ -11,6 +11,7 @@ from ...array import dtypes
 from ...array.array import Array
 from ...array.dtypes import DType
 from ...array.shapes import Shape, broadcast
+from ...dispatch.plans import Leaf
 from ...dispatch.routes import Route
 from ...dispatch.scope import current_scope
 from ...kernels.library import chain
@@ -20,8 +21,8 @@ from . import alone, chains, cuts, memory, pacing, views
 from .constants import Constant, constant
 from .evaluation import lock
 from .processor import Processor
-from .storage import Storage
-from .terms import STORED, Argument, Source, Step, Term, Window
+from .storage import Storage, View
+from .terms import STORED, Source, Step, Term, Window
 
 if TYPE_CHECKING:
     from ..._backend import MLXBackend
@@ -70,12 +71,12 @@ class Link(NamedTuple):
         expression = chain.TO_BOOL if is_test else chain.EXPRESSIONS[working.kind].get(self.name)
         target = processor.own_target(traced=bool(current_scope().tracers))
         if route is None:
-            return Step(processor, target, str(expression), dtype, shape, None)
+            return Step(processor, target, str(expression), dtype, shape)
         is_small = 0 < math.prod(shape) < min(min_size, MAX_SIZE)
         if not (expression and is_small and self._agrees(route, working, dtype)):
             return None
         run = alone.runner(route, processor, shape, **options)
-        return Step(processor, target, expression, dtype, shape, run)
+        return Step(processor, target, expression, dtype, shape, run, route.kind == "native")
 
     def _agrees(self, route: Route, working: DType, result: DType) -> bool:
         if route.kind == "kernel":  # It has the chain's own expression.
@@ -141,32 +142,67 @@ def _key(
     return owner, target, *options.values(), *[(x._dtype.name, x._shape) for x in operands]
 
 
-def record(step: Step, xp: MLXBackend, operands: Sequence[Any], working: Any = None) -> Array:
-    """The waiting result. Python's scalars among the operands take the dtype `working`."""
-    engine, processor, shape = xp._device._mlx_engine, step.processor, step.shape
-    arguments: list[Argument] = []
-    sources: list[Storage] = []
-    with lock:
+def recorder(step: Step, engine: MLXEngine, working: DType, *, may_decline: bool = False) -> Leaf:
+    """Gives the step's waiting result. Python's scalars among its operands take `working`.
+
+    If it may decline, it leaves to the router what that could send another way.
+    """
+    processor, dtype, shape, cost = step.processor, step.dtype, step.shape, step.cost
+    is_large, is_traced = not step.alone, step.target.traced
+    constants: Recent[Constant] = Recent()
+
+    def record(xp: MLXBackend, *operands: Any) -> Array | None:
+        arguments: list[Any] = []
+        sources: list[Storage] = []
         for x in operands:
             if type(x) is not Array:
-                arguments.append(constant(x, working, processor))
+                if not (number := constants.get(x) or _number(x, working, processor, constants)):
+                    return None
+                arguments.append(number)
                 continue
             own = x._data
-            data = own.data if type(own) is Storage and x._engine is engine else None
-            # A chain that is broadcast would be computed many times over.
-            is_inlined = type(data) is Term and data.step.shape == shape
-            if is_inlined or (type(data) in STORED and not step.target.traced):
-                arguments.append(data)  # type: ignore[arg-type]
+            if type(own) is Storage and x._engine is engine:
                 sources.append(own)
+                data = own.data
+                # A chain that is broadcast would be computed many times over.
+                is_inlined = type(data) is Term and data.step.shape == shape
+                if is_inlined or (type(data) in STORED and not is_traced):
+                    arguments.append(data)
+                    continue
+            elif type(own) is View:
+                if may_decline and is_large and own.layout.is_turned:
+                    return None
+                sources.append(own.storage)
             else:
-                arguments.append(source(engine, x))
                 sources += engine.storages([x])
-        has_started = cuts.place(term := Term(step, arguments))
-    storage = Storage(term, sources)
-    storage.pending_cost = step.cost if has_started else storage.pending_cost + step.cost
-    if storage.pending_cost > _MAX_COST and not step.target.traced:
-        _relieve(storage, sources, processor)
-    return Array(xp, engine, storage, step.dtype, shape)
+            arguments.append(source(engine, x))
+        storage = Storage(term := Term(step, arguments), sources)
+        if may_decline and (storage.tracers or memory.limit is not None):
+            return None
+        if step.nbytes > memory.LARGE_BYTES:
+            processor.require_room(step.nbytes)
+        storage.pending_cost = cost if cuts.place(term) else storage.pending_cost + cost
+        if storage.pending_cost > _MAX_COST and not is_traced:
+            _relieve(storage, sources, processor)
+        return Array(xp, engine, storage, dtype, shape)
+
+    return record
+
+
+def record(step: Step, xp: MLXBackend, operands: Sequence[Array]) -> Array:
+    result: Array = recorder(step, xp._device._mlx_engine, step.dtype)(xp, *operands)
+    return result
+
+
+def _number(
+    value: Any, dtype: DType, processor: Processor, known: Recent[Constant]
+) -> Constant | None:
+    try:
+        number = constant(value, dtype, processor)
+    except OverflowError:
+        return None  # The general way names the op in the error.
+    # A dict cannot tell the signs of zeros apart.
+    return known.keep(value, number) if value and dtype.kind != "c" else number
 
 
 def _relieve(storage: Storage, sources: list[Storage], processor: Processor) -> None:
@@ -179,25 +215,28 @@ def _relieve(storage: Storage, sources: list[Storage], processor: Processor) -> 
 
 
 def source(engine: MLXEngine, x: Array) -> Source:
-    """`x` for a kernel to read. Hold the lock."""
+    """`x` for a kernel to read."""
     if type(x._data) is Constant:
         return x._data
     return window(engine, x) or engine.unwrap(x)
 
 
 def window(engine: MLXEngine, x: Array) -> Window | None:
-    """For a view that a kernel can read in place. Hold the lock."""
-    if x._engine is not engine or not (recipe := x._data.recipe):
+    """For a view that a kernel can read in place."""
+    if x._engine is not engine or not (layout := x._data.layout):
         return None
     storage = x._data.storage
-    size = math.prod(storage.data.shape)
-    if storage.lent or size > MAX_SIZE // 2:
+    if storage.lent or math.prod(layout.base) > MAX_SIZE // 2:
         return None
-    storage.has_live_slice = True
-    is_narrow = 0 < 4 * x.size <= size and not (storage.tracers or current_scope().trace)
-    base = storage.by_rows(engine.processor) if is_narrow else storage.to_mlx(engine.processor)
-    view = views.strided(recipe, base)
-    return view and Window(view, recipe)
+    with lock:
+        storage.has_live_slice = True
+        if 0 < layout.share <= 0.25 and not (storage.tracers or current_scope().trace):
+            base = storage.by_rows(engine.processor)
+        elif type(base := storage.data) not in STORED:
+            base = storage.to_mlx(engine.processor)
+    if not layout.strided:
+        layout, base = views.of_parts(layout, base)
+    return Window(base, layout, *layout.strided) if layout.strided else None
 
 
 def shape_of(operands: Sequence[Array]) -> Shape:

@@ -20,14 +20,9 @@ def read(parent: mx.array, positions: tuple[range, ...], processor: Processor) -
 def write(
     parent: mx.array, positions: tuple[range, ...], value: mx.array, processor: Processor
 ) -> mx.array:
-    # MLX's own assignment is the fastest, but it takes the default stream. That is this thread's
-    # to choose, as long as the default device, which is the process's, stays as it is.
     stream = processor.stream
-    if all(kept.step == 1 for kept in positions) and stream.device == mx.default_device():
-        updated = parent.__copy__()
-        with mx.stream(stream):
-            updated[tuple(map(as_slice, positions))] = value
-        return updated
+    if all(kept.step == 1 for kept in positions) and can_assign(processor):
+        return assigned(parent, tuple(map(as_slice, positions)), value, stream)
     spans = tuple(map(_span, positions))
     written = None
     for axis, (kept, span) in enumerate(zip(positions, spans, strict=True)):
@@ -46,6 +41,23 @@ def write(
         return value
     starts = mx.array([span.start for span in spans])
     return mx.slice_update(parent, value, starts, range(parent.ndim), stream=stream)
+
+
+def can_assign(processor: Processor) -> bool:
+    """MLX's own assignment is the fastest, but it takes the default stream.
+
+    That is this thread's to choose, as long as the default device, which is the process's, stays.
+    """
+    return processor.stream.device == mx.default_device()
+
+
+def assigned(
+    parent: mx.array, key: tuple[slice, ...], value: mx.array, stream: mx.Stream
+) -> mx.array:
+    updated = parent.__copy__()
+    with mx.stream(stream):
+        updated[key] = value
+    return updated
 
 
 def _span(positions: range) -> range:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable
-from typing import ClassVar, NamedTuple, TypeAlias
+from typing import ClassVar, TypeAlias
 
 import mlx.core as mx
 import numpy as np
@@ -17,6 +17,7 @@ from ...kernels.runtime.arrays import AnyArray, Packed, bits_of, moved
 from . import chains, checks, memory, pacing, waypoints
 from .checks import Check
 from .evaluation import evaluate, lock
+from .layouts import Layout
 from .processor import Processor
 from .terms import Term
 from .transfer import dense, export_host, import_host
@@ -35,56 +36,48 @@ class Storage:
     one keep their meaning.
     """
 
-    __slots__ = (
-        "__weakref__",
-        "checks",
-        "data",
-        "depth",
-        "has_live_slice",
-        "last_fork",
-        "lent",
-        "pending_cost",
-        "rows",
-        "trace",
-        "tracers",
-        "version",
-    )
-
     #: It serves as the view of all of itself.
     recipe: ClassVar[Recipe] = ()
+    layout: ClassVar[Layout | None] = None
+
+    # A loop makes storages by the thousand, and most keep these defaults.
+    version = 0
+    #: How many loans share the NumPy buffer. It then stays, and all that is taken is a copy.
+    lent = 0
+    #: A view has been read since the last write, so lazy work may hold a slice of the data.
+    has_live_slice = False
+    #: What `by_rows` gave since the last write.
+    rows: AnyArray | None = None
+    #: The data, if it is one number that a kernel put in a buffer of its own.
+    lone: AnyArray | None = None
+    #: Where gradients.py notes that the packed data, a branch of a fork, has been used.
+    last_fork: list[bool] | None = None
+    #: The trace during which this was made. Only that trace may write to it.
+    trace: Trace | None = None
+    #: Of the lazy work behind the data, as pacing.py counts it. Zero once it is computed.
+    pending_cost = 0
+    tracers = 0
+    checks: tuple[Check, ...] = ()
+    #: Of the longest chain of traced ops that leads here from a waypoint.
+    depth = 0
 
     def __init__(self, data: Data, sources: Iterable[Storage] = ()) -> None:
         """Hold `data`, which was computed from `sources` and inherits what they carry."""
         self.data = data
-        self.version = 0
-        #: How many loans share the NumPy buffer. It then stays, and all that is taken is a copy.
-        self.lent = 0
-        #: A view has been read since the last write, so lazy work may hold a slice of the data.
-        self.has_live_slice = False
-        #: What `by_rows` gave since the last write.
-        self.rows: AnyArray | None = None
-        #: Where gradients.py notes that the packed data, a branch of a fork, has been used.
-        self.last_fork: list[bool] | None = None
-        #: The trace during which this was made. Only that trace may write to it.
-        self.trace: Trace | None = (scope := current_scope()).trace
-        if scope.stream and not scope.trace:
+        if (scope := current_scope()).trace:
+            self.trace = scope.trace
+        elif scope.stream:
             scope.stream.note(self)
-        cost = tracers = depth = 0
-        pending: tuple[Check, ...] = ()
+        cost = 0
         for source in sources:
             if source.pending_cost > cost:
                 cost = source.pending_cost
             if source.tracers:
-                tracers |= source.tracers
-                depth = max(depth, source.depth + 1)
+                self.tracers |= source.tracers
+                self.depth = max(self.depth, source.depth + 1)
             if source.checks:
-                pending = checks.merge(pending, source.checks)
-        #: Of the lazy work behind the data, as pacing.py counts it. Zero once it is computed.
-        self.pending_cost: int = cost
-        self.tracers: int = tracers
-        self.checks: tuple[Check, ...] = pending
-        #: Of the longest chain of traced ops that leads here from a waypoint.
-        self.depth: int = depth
+                self.checks = checks.merge(self.checks, source.checks)
+        self.pending_cost = cost
 
     @property
     def storage(self) -> Storage:
@@ -189,9 +182,9 @@ class Storage:
     def unfused(self) -> AnyArray | HostArray:
         """The data, after the launch of its chain if it was a term."""
         with lock:
-            if isinstance(self.data, Term):
+            if type(self.data) is Term:
                 self.data = chains.force(self.data)
-            return self.data
+            return self.data  # type: ignore[return-value]
 
     def to_mlx(self, processor: Processor) -> AnyArray:
         """The data in MLX, where it stays from now on unless it is lent."""
@@ -230,7 +223,7 @@ class Storage:
     def become(self, other: Storage) -> None:
         self.version += 1
         self.data, self.pending_cost, self.has_live_slice = other.data, other.pending_cost, False
-        self.rows = None
+        self.rows = self.lone = None
         if (scope := current_scope()).stream and not scope.trace:
             scope.stream.note(self)
         # Drop the errors of the old values, but keep the IndexError of a rejected write.
@@ -239,9 +232,11 @@ class Storage:
         self.checks = checks.merge(kept, other.checks) if kept else other.checks
 
 
-class View(NamedTuple):
-    storage: Storage
-    recipe: Recipe
+class View:
+    __slots__ = ("__weakref__", "layout", "recipe", "storage")
+
+    def __init__(self, storage: Storage, layout: Layout) -> None:
+        self.storage, self.layout, self.recipe = storage, layout, layout.recipe
 
 
 class Loan:
@@ -263,12 +258,13 @@ def lazy_arrays(storages: Iterable[Storage]) -> list[mx.array]:
     return [bits_of(one) for one in data if not isinstance(one, np.ndarray)]
 
 
-def compute_together(storages: Iterable[Storage]) -> None:
+def compute_together(storages: Iterable[Storage], on_host: bool = True) -> None:
     """In one evaluation, so that a GPU can overlap them and is waited for once."""
     with lock:
         lazy = [storage for storage in storages if storage.pending_cost]
         if arrays := lazy_arrays(lazy):
-            memory.charge(pacing.host_bytes_of(max([one.pending_cost for one in lazy])))
+            if on_host:
+                memory.charge(pacing.host_bytes_of(max([one.pending_cost for one in lazy])))
             evaluate(*arrays, *[check.evidence for one in lazy for check in one.checks])
         for storage in lazy:
             storage.pending_cost = 0

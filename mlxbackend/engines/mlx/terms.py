@@ -15,8 +15,8 @@ from ...kernels.library.elementwise.operands import KernelOperand
 from ...kernels.runtime.arrays import AnyArray, Packed, Strided
 from ...kernels.runtime.target import Target
 from . import pacing
+from .layouts import Layout
 from .processor import Processor
-from .recipes import Recipe
 
 if TYPE_CHECKING:
     from .constants import Constant
@@ -32,11 +32,15 @@ STORED = (mx.array, Packed)
 class Window:
     """A view, which a kernel reads in place by its strides, and MLX by its recipe."""
 
-    __slots__ = ("identity", "recipe", "view")
+    __slots__ = ("base", "identity", "layout", "offset", "strides")
 
-    def __init__(self, view: Strided, recipe: Recipe) -> None:
-        self.view, self.recipe = view, recipe
-        self.identity = id(view.base), view[1:]
+    def __init__(self, base: AnyArray, layout: Layout, strides: Shape, offset: int) -> None:
+        self.base, self.layout, self.strides, self.offset = base, layout, strides, offset
+        self.identity = id(base), layout
+
+    @property
+    def view(self) -> Strided:
+        return Strided(self.base, self.layout.shape, self.strides, self.offset)
 
 
 class Step:
@@ -48,6 +52,7 @@ class Step:
         "cost",
         "dtype",
         "expression",
+        "is_native",
         "nbytes",
         "processor",
         "shape",
@@ -61,12 +66,15 @@ class Step:
         expression: str,
         dtype: DType,
         shape: Shape,
-        alone: Alone | None,
+        alone: Alone | None = None,
+        is_native: bool = False,
     ) -> None:
         self.processor, self.target, self.expression = processor, target, expression
         self.dtype, self.shape, self.nbytes = dtype, shape, math.prod(shape) * dtype.itemsize
         #: Computes it from its sources with a chain's bits. Without it, its chain is built at once.
         self.alone = alone
+        #: Alone, it is MLX's own op.
+        self.is_native = is_native
         #: What it adds to the pending cost. Only a step that runs alone allocates its result.
         self.cost = pacing.cost_of(self.nbytes, processor) if alone else 1
         #: For cuts.py. Unlike `hash`, it is the same in each process, and so are the kernels.
@@ -76,12 +84,24 @@ class Step:
 class Term:
     """A step and its arguments, until it has a value. cuts.py fills in its measures."""
 
-    __slots__ = ("arguments", "arrays", "depth", "inlined_in", "least", "rank", "step", "value")
+    __slots__ = (
+        "arguments",
+        "arrays",
+        "depth",
+        "epoch",
+        "inlined_in",
+        "least",
+        "rank",
+        "step",
+        "value",
+    )
 
     #: Of the longest chain of waiting terms that ends here.
     depth: int
     #: The identities of the arrays that it keeps alive.
-    arrays: set[object]
+    arrays: frozenset[object]
+    #: `chains.epoch` when the oldest of the measures that its own rest on was taken.
+    epoch: int
     rank: int
     least: int
 
@@ -110,6 +130,22 @@ class Term:
 
 def kernel_operands(sources: list[Any]) -> list[KernelOperand]:
     return list(map(_for_kernel, sources))
+
+
+def launch_arguments(sources: list[Any]) -> tuple[list[mx.array], list[int]]:
+    """What `operands.arguments` makes of `kernel_operands`, without the detour."""
+    inputs, words = [], []
+    for one in sources:
+        if type(one) is Window:
+            words.append(one.offset)
+            one = one.base
+        elif type(one) in STORED:
+            words.append(0)
+        else:
+            words += one.number.words
+            continue
+        inputs.append(one.bits if type(one) is Packed else one)
+    return inputs, words
 
 
 def _for_kernel(source: Any) -> KernelOperand:

@@ -41,10 +41,13 @@ def import_host(values: HostArray, processor: Processor = CPU, *, directly: bool
         raise
 
 
-def export_host(data: AnyArray, processor: Processor, *, is_computed: bool = False) -> HostArray:
+def export_host(
+    data: AnyArray, processor: Processor, *, is_computed: bool = False, is_lone: bool = False
+) -> HostArray:
     """The values for NumPy to read: a view where memory is shared. bfloat16 comes as float32."""
     if isinstance(data, Packed):
-        return host_values(export_host(data.bits, processor, is_computed=is_computed), data.dtype)
+        bits = export_host(data.bits, processor, is_computed=is_computed, is_lone=is_lone)
+        return host_values(bits, data.dtype)
     if data.dtype == mx.bfloat16:
         data, is_computed = data.astype(mx.float32, stream=processor.stream), False
     if not _copies_directly(processor):
@@ -56,7 +59,8 @@ def export_host(data: AnyArray, processor: Processor, *, is_computed: bool = Fal
     if data.nbytes > _SCALAR_BYTES:
         memory.charge(data.nbytes)
         return cuda_copies.download(data, FROM_MLX[data.dtype]._numpy, processor)
-    scalar = duplicate(data, processor.stream)  # `data` may be a slice of a large buffer.
+    # Any other may be a slice of a large buffer, all of which a view would move.
+    scalar = data if is_lone else duplicate(data, processor.stream)
     evaluate(scalar)
     return host_view(scalar)
 

@@ -15,10 +15,11 @@ import numpy as np
 from ...array.handle import HostArray
 from ...array.shapes import Shape
 from ...array.views import Broadcast, Diagonal, Part, Reshape, Slice, Transpose, ViewStep
-from ...kernels.runtime.arrays import COMPLEX128, AnyArray, Packed, Strided, bits_of, row_strides
+from ...kernels.runtime.arrays import COMPLEX128, AnyArray, Packed, bits_of, moved
 from ...kernels.runtime.rules import fronted
 from ...kernels.runtime.target import as_default
 from . import slices
+from .layouts import Layout, layout_of
 from .processor import Processor
 from .recipes import Recipe as Recipe
 from .transfer import realigned
@@ -52,27 +53,32 @@ def read(recipe: Recipe, base: AnyArray, processor: Processor) -> AnyArray:
     return Packed(bits, mx.float64 if Part in map(type, recipe) else base.dtype)
 
 
-def aligned(part: mx.array, recipe: Recipe, base: mx.array, processor: Processor) -> mx.array:
-    """`part`, which is `recipe` of `base`, at an address that all of MLX's ops take."""
-    if processor.is_cuda and part.size > 1 and may_be_unaligned(recipe, base):
+def aligned(part: mx.array, layout: Layout, processor: Processor) -> mx.array:
+    """`part`, which has been read by `layout`, at an address that all of MLX's ops take."""
+    if processor.is_cuda and part.size > 1 and may_be_unaligned(layout, part.itemsize):
         return realigned(part, processor.stream)
     return part
 
 
-def may_be_unaligned(recipe: Recipe, base: mx.array) -> bool:
+@lru_cache(maxsize=1024)
+def may_be_unaligned(layout: Layout, itemsize: int) -> bool:
     """Whether the view may start off a multiple of 16 bytes, which cuBLAS and cuFFT refuse."""
-    cuts = [kept for step in recipe if type(step) is Slice for kept in step.positions if kept]
-    if not any(min(kept[0], kept[-1]) * base.itemsize % _ALIGNMENT for kept in cuts):
+    steps = layout.recipe
+    cuts = [kept for step in steps if type(step) is Slice for kept in step.positions if kept]
+    if not any(min(kept[0], kept[-1]) * itemsize % _ALIGNMENT for kept in cuts):
         return False
-    # MLX may hold `base` in another order than by rows, which only products of halves mind.
-    is_known = base.itemsize > 2 and all(kept.step == 1 for kept in cuts)
-    layout = _layout(recipe, base.shape) if is_known else None
-    return layout is None or layout[2] * base.itemsize % _ALIGNMENT != 0
+    # MLX may hold the storage in another order than by rows, which only products of halves mind.
+    strided = layout.strided if itemsize > 2 and all(kept.step == 1 for kept in cuts) else None
+    return strided is None or strided[1] * itemsize % _ALIGNMENT != 0
 
 
-def write(recipe: Recipe, base: AnyArray, value: AnyArray, processor: Processor) -> AnyArray:
+def write(layout: Layout, base: AnyArray, value: AnyArray, processor: Processor) -> AnyArray:
     """`base` with `value` in the place of the view."""
-    steps, parents, bits = _on_bits(recipe, base), [bits_of(base)], bits_of(value)
+    if layout.key and base.dtype is not COMPLEX128 and slices.can_assign(processor):
+        key, shape = layout.key
+        bits = mx.reshape(bits_of(value), shape, stream=processor.stream)
+        return moved(slices.assigned, base, key, bits, stream=processor.stream)
+    steps, parents, bits = _on_bits(layout.recipe, base), [bits_of(base)], bits_of(value)
     if bits.dtype == mx.float64 and isinstance(base, Packed):  # The CPU's part of a complex128.
         bits = mx.view(bits, mx.uint64, stream=processor.stream)
     if len(steps) == 2 and type(steps[0]) is Slice and type(steps[1]) is Reshape:
@@ -85,40 +91,12 @@ def write(recipe: Recipe, base: AnyArray, value: AnyArray, processor: Processor)
     return Packed(bits, base.dtype) if isinstance(base, Packed) else bits
 
 
-def strided(recipe: Recipe, base: AnyArray) -> Strided | None:
-    """The view by its strides and its offset, where they are simple to find."""
-    if base.dtype is COMPLEX128 and Part in map(type, recipe):
-        recipe, base = _on_bits(recipe, base), Packed(bits_of(base), mx.float64)
-    layout = _layout(recipe, base.shape)
-    return Strided(base, *layout) if layout else None
-
-
-@lru_cache(maxsize=1024)
-def _layout(recipe: Recipe, shape: Shape) -> tuple[Shape, Shape, int] | None:
-    strides, offset = row_strides(shape), 0
-    for step in recipe:
-        if type(step) is Slice:
-            pairs = list(zip(step.positions, strides, strict=True))
-            offset += sum([kept.start * stride for kept, stride in pairs])
-            strides = tuple([kept.step * stride * (len(kept) > 1) for kept, stride in pairs])
-        elif type(step) is Transpose:
-            strides = tuple([strides[axis] for axis in step.axes])
-        elif type(step) is Broadcast:
-            own = [stride * (length > 1) for length, stride in zip(shape, strides, strict=True)]
-            strides = (0,) * (len(step.shape) - len(shape)) + tuple(own)
-        elif type(step) is Reshape:
-            long = [axis for axis, length in enumerate(shape) if length > 1]
-            if [shape[axis] for axis in long] == [length for length in step.shape if length > 1]:
-                steps = iter([strides[axis] for axis in long])
-                strides = tuple([next(steps) if length > 1 else 0 for length in step.shape])
-            elif all(strides[axis] == row_strides(shape)[axis] for axis in long):
-                strides = row_strides(step.shape)
-            else:
-                return None
-        else:
-            return None
-        shape = step.shape_from(shape)
-    return shape, strides, offset
+def of_parts(layout: Layout, base: AnyArray) -> tuple[Layout, AnyArray]:
+    """A part of complex128 as a view of float64, whose strides a kernel can follow."""
+    if base.dtype is not COMPLEX128 or Part not in map(type, layout.recipe):
+        return layout, base
+    bits = bits_of(base)
+    return layout_of(_on_bits(layout.recipe, base), bits.shape), Packed(bits, mx.float64)
 
 
 def from_parts(real: AnyArray, imag: AnyArray, stream: mx.Stream) -> AnyArray:

@@ -11,10 +11,9 @@ import numpy as np
 from ...array.array import Array
 from ...array.handle import HostArray
 from ...dispatch.choices import Choice
-from ...dispatch.lanes import Lane
-from ...dispatch.plans import Recorder
+from ...dispatch.plans import Leaf, Recorder
 from ...dispatch.scope import current_scope
-from ..base import QUIET, Engine, Operands
+from ..base import QUIET, Engine, Operands, Options
 from ..mlx import memory
 from . import items
 from .recording import NumpyRecorder
@@ -62,19 +61,21 @@ class NumpyEngine(Engine):
         if not (_is_plain(x) and items.write(x, key, value)):
             x._backend._setitem(x, key, value)
 
-    def _recorder(self, xp: MLXBackend, inputs: list[HostArray]) -> Recorder | None:
-        return NumpyRecorder(xp, inputs)
+    def _recorder(self, xp: MLXBackend, inputs: list[Array]) -> Recorder | None:
+        return NumpyRecorder(xp, [x._data for x in inputs])
 
     def _require_room(self, nbytes: int) -> None:
         memory.require_host_room(nbytes)
 
-    def _lane(self, choice: Choice, operands: Operands, result: Array) -> Lane | None:
+    def _leaf(
+        self, choice: Choice, operands: Operands, options: Options, result: Any
+    ) -> Leaf | None:
         if choice.kind != "host" or not isinstance(choice.route.run, np.ufunc):
             return None
         ufunc, dtype, shape = choice.route.run, result.dtype, result.shape
         count = memory.count_host if result.nbytes >= memory.PAGE else None
 
-        def lane(xp: MLXBackend, *operands: Any) -> Array | None:
+        def leaf(xp: MLXBackend, *operands: Any) -> Array | None:
             try:
                 values = QUIET.copy().run(
                     ufunc, *[x._data if type(x) is Array else x for x in operands]
@@ -85,7 +86,7 @@ class NumpyEngine(Engine):
                 count(values)
             return Array(xp, self, values if shape else np.asarray(values), dtype, shape)
 
-        return lane
+        return leaf
 
 
 def _is_plain(x: Array) -> bool:

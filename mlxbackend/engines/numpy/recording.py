@@ -66,7 +66,8 @@ class NumpyRecorder:
         steps, make = self._steps, getattr(type(result), "_make", tuple)
         only = None if parts is result else wrappers[0]
 
-        def plan(values: list[HostArray]) -> Any:
+        def plan(arrays: list[Array]) -> Any:
+            values = [x._data for x in arrays]
             try:
                 if memory.limit is not None or not QUIET.copy().run(_run, steps, values):
                     return None

@@ -5,7 +5,7 @@ import pytest
 from every_route import assert_same
 
 import mlxbackend
-from mlxbackend.engines.mlx import chains, fusion, views
+from mlxbackend.engines.mlx import chains, fusion
 from mlxbackend.kernels.library import chain
 from mlxbackend.kernels.runtime import registry
 
@@ -24,7 +24,7 @@ def normal(*shape, seed=0):
 
 
 def is_waiting(x):
-    return fusion._waiting_term(x) is not None
+    return fusion.waiting_term(x) is not None
 
 
 def launches(work):
@@ -119,7 +119,7 @@ VIEWS = [
 def test_a_view_is_read_in_place(gpu_xp, view):
     values = normal(6, 20, 30)
     ours, theirs = view(gpu_xp.asarray(values)), view(values)
-    _, _, strides, offset = views.strided(ours._data.recipe, ours._data.storage.data)
+    strides, offset = ours._data.layout.strided
     flat = np.arange(values.size).reshape(values.shape)
     assert (offset + np.tensordot(strides, np.indices(theirs.shape), 1) == view(flat)).all()
     assert_same(ours * 2 + ours[..., :1], theirs * 2 + theirs[..., :1])

@@ -28,7 +28,7 @@ def fake(simulator: Target) -> Iterator[FakeCuda]:
 @pytest.fixture
 def cuda(target: Target) -> Iterator[Target]:
     if target.dialect == "cuda":
-        yield replace(target, traced=False)  # So that launches are replayed, as they are in use.
+        yield replace(target, traced=False)  # As in use.
     else:
         with faked(target) as libraries:
             yield libraries.target

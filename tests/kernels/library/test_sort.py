@@ -107,8 +107,8 @@ def test_an_empty_packed_array_keeps_its_dtype(target: Target, dtype: ElementTyp
 
 @pytest.mark.parametrize(("limit", "dtype"), [("_LARGE", mx.float64), ("_HUGE", mx.float32)])
 def test_a_large_sort_waits_between_passes(target, monkeypatch, limit, dtype):
-    x, run = sample(dtype, (4200,)), mock.Mock(wraps=sort_module._replayed_radix_passes)
-    monkeypatch.setattr(sort_module, "_replayed_radix_passes", run)
+    x, run = sample(dtype, (4200,)), mock.Mock(wraps=sort_module._radix_passes)
+    monkeypatch.setattr(sort_module, "_radix_passes", run)
     evaluate = mock.Mock(wraps=target.evaluate)
     target = dataclasses.replace(target, evaluate=evaluate, traced=False)
     for size, expected in ((x.nbytes + 1, []), (x.nbytes, [1] * x.itemsize)):

@@ -37,7 +37,7 @@ def test_a_call_that_repeats_skips_the_router(xp, routed, dtype, min_size):
 
     x = xp.asarray(VALUES, dtype=dtype, copy=True) + 0
     xp.eval(x)
-    set_fusion(min_size=min_size)  # It also empties the lanes.
+    set_fusion(min_size=min_size)  # It also forgets the plans.
     try:
         routed.clear()
         calls(xp, x)
@@ -112,7 +112,7 @@ def test_a_route_that_is_registered_later_is_taken(gpu_xp):
 
 @pytest.mark.parametrize("dtype", ["bool", "int8", "int64", "float16", "float32", "complex64"])
 def test_scalars_beside_a_large_array(xp, dtype):
-    """On CUDA these move to the GPU's memory, on the general way and on a lane."""
+    """On CUDA these move to the GPU's memory, on the general way and in a plan."""
     values = (np.arange(RESIDENT_SIZE) % 3).astype(dtype)
     x, scalar = xp.asarray(values), values.dtype.type(2).item()
     for _ in range(2):
