@@ -34,6 +34,8 @@ class Traits:
     needs_aligned_rows: bool = False
     #: MLX's FFT takes at most 2**24 points.
     has_short_fft: bool = False
+    #: MLX's `compile` takes seconds to build each of its kernels.
+    builds_slowly: bool = False
     #: The vendor's libraries multiply and transform 64-bit floats.
     has_libraries: bool = False
 

@@ -1,4 +1,4 @@
-"""Compilation: one trace for each signature, whose elementwise ops MLX fuses."""
+"""Compilation: one trace for each signature, whose elementwise ops are fused."""
 
 import shutil
 import sys
@@ -16,6 +16,8 @@ from ..array.errors import TraceError
 from ..array.handle import HostArray
 from ..dispatch.scope import ABSTRACT, current_scope, isolated
 from ..engines.mlx.evaluation import lock
+from ..engines.mlx.fusion import replaces_mlxs_fusion
+from ..kernels.runtime.graphs import compile_unfused
 from . import captures
 from .randomness import KeySource, transforming_keys
 from .tracing import TracedFunction, traced_input
@@ -27,7 +29,9 @@ R = TypeVar("R")
 _CACHE_SIZE = 64
 
 
-def _fused_if_possible(function: Callable[..., list[mx.array]]) -> Callable[..., list[mx.array]]:
+def _optimised_if_possible(
+    function: Callable[..., list[mx.array]], is_fused_already: bool
+) -> Callable[..., list[mx.array]]:
     """`mx.compile`, whose optimiser loses a node of a few graphs. Those run as they are written."""
     has_returned = has_failed = False
 
@@ -36,7 +40,7 @@ def _fused_if_possible(function: Callable[..., list[mx.array]]) -> Callable[...,
         results, has_returned = function(*arrays), True
         return results
 
-    compiled = mx.compile(traced)
+    compiled = compile_unfused(traced) if is_fused_already else mx.compile(traced)
 
     def run(*arrays: Any) -> list[mx.array]:
         nonlocal has_returned, has_failed
@@ -79,7 +83,8 @@ class _CompiledTrace:
             skipped[0] = len(waypoints := traced.take_waypoints())
             return [*waypoints, *results]
 
-        self._compiled = _fused_if_possible(run)
+        is_fused = any(map(replaces_mlxs_fusion, trees.arrays_of(arguments)))
+        self._compiled = _optimised_if_possible(run, is_fused)
 
     def __call__(self, inputs: list[Array]) -> Any:
         data = list(map(traced_input, inputs))

@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING
 
 from ...array import dtypes
 from ...array.array import Array
+from ...array.handle import HostArray
 from ...dispatch.family import Family, op
-from ...dispatch.routes import ShapeCondition, composite, kernel
-from ...dispatch.routing import Op
+from ...dispatch.routes import UNTRACED, ShapeCondition, composite, kernel
+from ...dispatch.routing import Op, TupleOp
 from ...dispatch.scope import ABSTRACT
 from ...engines.mlx.gradients import with_vjp
 from ...kernels.library import ctc
@@ -86,6 +87,53 @@ def _pull_back(inputs: tuple[Array, ...], total: Array, pulled: Array) -> list[A
     return [xp.exp(shares) * pulled[:, None], None, None]
 
 
+def _losses_by_arrivals(
+    xp: MLXBackend,
+    x: Array,
+    labels: Array,
+    durations: Array,
+    lengths: Array,
+    *,
+    blank: int,
+    impossible: float,
+) -> tuple[Array, Array]:
+    (steps, batch, classes), longest = x.shape, labels.shape[1]
+    is_used = xp.arange(longest) < lengths
+    is_label = (labels >= 0) & (labels < classes) & (labels != blank)
+    states = xp.full((batch, 2 * longest + 1), blank)
+    states[:, 1::2] = xp.where(is_used & is_label, labels, blank)
+    numbers = xp.arange(states.shape[1])
+    can_skip = (states != xp.roll(states, 2, axis=1)) & (numbers >= 2)
+    is_last = numbers == 2 * lengths
+    emissions = xp.maximum(looked_up(xp.concat([x, x[:1]]), states[None]), NEVER)
+    at_rest = xp.where(is_last, xp.zeros((), dtype=x.dtype), NEVER)
+    emissions = xp.where(xp.arange(steps + 1)[:, None, None] < durations, emissions, at_rest)
+    losses = -with_vjp(_log_likelihood, _pull_back, [emissions, can_skip, is_last])
+    # As a factor, infinity reaches the gradient too.
+    losses = losses * xp.where(losses > -NEVER / 2, xp.asarray(impossible, dtype=x.dtype), 1)
+
+    faults = xp.astype(xp.any(is_used & ~is_label, axis=1, keepdims=True), dtypes.int32)
+    faults = xp.where((durations < 0) | (durations > steps), 2, faults)
+    return losses, xp.where((lengths < 0) | (lengths > longest), 3, faults).ravel()
+
+
+def _suits_one_kernel(x: Array, labels: Array, *others: Array, **options: object) -> bool:
+    return 2 * labels.shape[1] < ctc.MAX_STATES and kernel_takes(x.size, labels.size)
+
+
+#: Each item's loss, and its greatest fault: 3 for its length, 2 for its duration, 1 for a label.
+_losses = TupleOp(
+    "nn.ctc_losses",
+    kernel(
+        ctc.losses,
+        FLOAT32,
+        UNTRACED,
+        ShapeCondition("a target is too long, or all are empty", _suits_one_kernel),
+    ),
+    composite(_losses_by_arrivals),
+).run
+
+
 class CTC(Family):
     def _lengths(self, name: str, lengths: Array | Sequence[int] | int, batch: int) -> Array:
         values = self._xp.asarray(lengths).ravel()
@@ -95,10 +143,8 @@ class CTC(Family):
         return self._cast(values, dtypes.int64)[:, None]
 
     def _padded_labels(self, targets: Array, lengths: Array) -> tuple[Array, Array]:
-        """(N, L) labels from those or from all in one line, and whether `lengths` fit them."""
+        """(N, L) labels from all in one line, and whether `lengths` fit them."""
         xp = self._xp
-        if targets.ndim == 2:
-            return targets, xp.all((lengths >= 0) & (lengths <= targets.shape[1]))
         count = len(targets)
         longest = count if lengths._tracers & ABSTRACT else min(int(xp.max(lengths)), count)
         places = xp.cumulative_sum(lengths, axis=0) - lengths + xp.arange(longest)
@@ -135,30 +181,28 @@ class CTC(Family):
             raise ValueError(f"blank must be one of the {classes} classes, got {blank}")
         durations = self._lengths("input_lengths", input_lengths, batch)
         lengths = self._lengths("target_lengths", target_lengths, batch)
-        labels, lengths_fit = self._padded_labels(self._cast(targets, dtypes.int64), lengths)
-        is_used = xp.arange(labels.shape[1]) < lengths
-        is_label = (labels >= 0) & (labels < classes) & (labels != blank)
-
-        states = xp.full((batch, 2 * labels.shape[1] + 1), blank)
-        states[:, 1::2] = xp.where(is_used & is_label, labels, blank)
-        numbers = xp.arange(states.shape[1])
-        can_skip = (states != xp.roll(states, 2, axis=1)) & (numbers >= 2)
-        is_last = numbers == 2 * lengths
-        emissions = xp.maximum(looked_up(xp.concat([x, x[:1]]), states[None]), NEVER)
-        at_rest = xp.where(is_last, xp.zeros((), dtype=x.dtype), NEVER)
-        emissions = xp.where(xp.arange(steps + 1)[:, None, None] < durations, emissions, at_rest)
-        losses = -with_vjp(_log_likelihood, _pull_back, [emissions, can_skip, is_last])
-
-        # As a factor, infinity reaches the gradient too.
-        impossible = xp.asarray(0 if zero_infinity else math.inf, dtype=x.dtype)
-        losses = losses * xp.where(losses > -NEVER / 2, impossible, 1)
+        labels, lengths_fit = self._cast(targets, dtypes.int64), None
+        if targets.ndim == 1:
+            labels, lengths_fit = self._padded_labels(labels, lengths)
+        impossible = 0.0 if zero_infinity else math.inf
+        losses, faults = _losses(
+            xp, x, labels, durations, lengths, blank=blank, impossible=impossible
+        )
         if reduction == "mean":
-            losses = losses / xp.astype(xp.maximum(lengths[:, 0], 1), x.dtype)
+            losses = losses / xp.maximum(xp.astype(lengths[:, 0], x.dtype), 1)
         loss = reduced(losses.reshape(log_probs.shape[1:-1]), reduction)
-        for holds, complaint in (
-            (lengths_fit, f"target_lengths do not fit targets of shape {targets.shape}"),
-            ((durations >= 0) & (durations <= steps), f"input_lengths must be from 0 to {steps}"),
-            (is_label | ~is_used, f"targets must be among the {classes} classes, and not blank"),
-        ):
-            self._require("nn.ctc_loss", loss, holds, ValueError(complaint))
+
+        complaints = {
+            1: f"targets must be among the {classes} classes, and not blank",
+            2: f"input_lengths must be from 0 to {steps}",
+            3: f"target_lengths do not fit targets of shape {targets.shape}",
+        }
+
+        def verify(fault: HostArray) -> None:
+            if fault:
+                raise ValueError(complaints[int(fault)])
+
+        worst = xp.max(faults)
+        worst = worst if lengths_fit is None else xp.where(lengths_fit, worst, 3)
+        self._check("nn.ctc_loss", loss, worst, verify)
         return self._cast(loss, log_probs.dtype)

@@ -11,11 +11,15 @@ from ...array import dtypes
 from ...array.array import Array
 from ...array.shapes import require_choice
 from ...dispatch.family import Family, op
-from ...dispatch.routes import ON_GPU, ShapeCondition, composite, native
+from ...dispatch.routes import ON_GPU, UNTRACED, ShapeCondition, composite, kernel, native
 from ...dispatch.routing import Op, TupleOp
+from ...kernels.library import normalization
 from .common import (
+    FLOAT32,
+    UNLESS_TUNED,
     floats,
     integer,
+    kernel_takes,
     looked_up,
     require_integers,
     require_probability,
@@ -58,18 +62,18 @@ def _cross_entropy_mlx(logits: mx.array, labels: mx.array, *, stream: mx.Stream)
     return mx.fast.cross_entropy(shifted, labels, stream=stream)
 
 
+_OF_ROWS = ShapeCondition(
+    "it is for a batch of rows", lambda x, labels: x.ndim > 1 and kernel_takes(x.size)
+)
+
+
 class Losses(Family):
     _read_labels = TupleOp("nn.read_labels", native(_read_labels))
     #: The loss of each row of logits.
     _cross_entropy = Op(
         "nn.cross_entropy",
-        native(
-            _cross_entropy_mlx,
-            ON_GPU,
-            ShapeCondition(
-                "MLX's is for a batch of rows", lambda x, labels: x.ndim > 1 and x.size > 0
-            ),
-        ),
+        kernel(normalization.cross_entropy, FLOAT32, UNTRACED, _OF_ROWS, UNLESS_TUNED),
+        native(_cross_entropy_mlx, ON_GPU, _OF_ROWS),
         composite(lambda xp, x, labels: _negative_at(xp.nn.log_softmax(x, -1), labels)),
     )
 

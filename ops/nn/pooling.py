@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from functools import lru_cache, reduce
 from typing import Any, TypeAlias
@@ -73,11 +74,12 @@ def average(
     input: Array, stencil: Stencil, paddings: Shape = (), divisor: int | None = None
 ) -> Array:
     """The mean of each window, in which the taps within `paddings` count as zeros."""
-    xp = input._backend
-    total = weighted_sum(xp, widened(input), stencil=stencil)
-    sizes = divisor or _window_sizes(stencil, paddings)
-    divisors = xp.asarray(sizes, dtype=total.dtype) if isinstance(sizes, np.ndarray) else sizes
-    return xp._cast(total / divisors, input.dtype)
+    xp, x, sizes = input._backend, widened(input), divisor or _window_sizes(stencil, paddings)
+    if isinstance(sizes, np.ndarray):
+        mean = weighted_sum(xp, x, stencil=stencil) / xp.asarray(sizes, dtype=x.dtype)
+    else:
+        mean = weighted_sum(xp, x, stencil=stencil, divisor=operator.index(sizes))
+    return xp._cast(mean, input.dtype)
 
 
 def _maximum(x: Array, stencil: Stencil, return_indices: bool) -> Any:

@@ -65,9 +65,19 @@ class Axis(NamedTuple):
 
 
 def _sampled_by_corner(
-    xp: MLXBackend, x: Array, places: Array, *, mode: str, padding: str, align_corners: bool
+    xp: MLXBackend,
+    x: Array,
+    places: Array,
+    *,
+    mode: str,
+    padding: str,
+    align_corners: bool,
+    is_grid: bool = False,
 ) -> Array:
     axes = [Axis(length, padding, align_corners) for length in x.shape[-places.shape[-1] :]]
+    if is_grid:
+        lasts = xp.asarray([axis.length - 1 for axis in axes], dtype=places.dtype)
+        places = (places[..., ::-1] * (lasts if align_corners else lasts + 1) + lasts) / 2
     options = []
     for i, axis in enumerate(axes):
         stride, terms = math.prod(later.length for later in axes[i + 1 :]), []
@@ -91,7 +101,7 @@ def _suits_kernel(x: Array, places: Array, **options: Any) -> bool:
 
 
 class Sampling(Family):
-    #: (..., C, *lengths) at places (..., P, axes) that count in elements, as (..., C, P).
+    #: (..., C, *lengths) at places (..., P, axes), in elements or of a grid, as (..., C, P).
     _sample = Op(
         "nn.sample",
         kernel(
@@ -126,18 +136,14 @@ class Sampling(Family):
         require_shape("grid", grid, (batch, *grid.shape[1:-1], len(lengths)))
         if 0 in lengths:
             raise ValueError(f"input must have no empty spatial axis, got shape {input.shape}")
-        xp, points = (
-            self._xp,
-            widened(grid).reshape(batch, math.prod(grid.shape[1:-1]), len(lengths)),
-        )
-        lasts = xp.asarray([length - 1 for length in lengths], dtype=points.dtype)
-        places = (points[..., ::-1] * (lasts if align_corners else lasts + 1) + lasts) / 2
+        places = widened(grid).reshape(batch, math.prod(grid.shape[1:-1]), len(lengths))
         result = self._sample(
             widened(input),
             places,
             mode=mode,
             padding=padding_mode,
             align_corners=bool(align_corners),
+            is_grid=True,
         )
         return self._cast(result, input.dtype).reshape(batch, channels, *grid.shape[1:-1])
 

@@ -44,7 +44,7 @@ def _tiled(x: Array, axis: int, taps: Taps) -> Array | None:
     return None
 
 
-def _sum_by_axis(xp: MLXBackend, x: Array, *, stencil: Stencil) -> Array:
+def _sum_by_axis(xp: MLXBackend, x: Array, *, stencil: Stencil, divisor: int = 1) -> Array:
     for axis, taps in enumerate(stencil.axes, x.ndim - len(stencil.axes)):
         if (tiles := _tiled(x, axis, taps)) is not None:
             x = xp.sum(tiles, axis=axis + 1)
@@ -56,7 +56,7 @@ def _sum_by_axis(xp: MLXBackend, x: Array, *, stencil: Stencil) -> Array:
         if not (is_inside := taps.is_inside).all():
             terms = xp.where(xp.asarray(is_inside.reshape(shape)), terms, 0)
         x = xp.sum(terms, axis=axis)
-    return x
+    return x if divisor == 1 else x / divisor
 
 
 def _clamped(taps: Taps) -> HostArray:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -27,6 +28,8 @@ from ...array.shapes import (
 from ...dispatch.family import Extension, op
 from ...dispatch.routes import (
     BY_LIBRARY,
+    UNTRACED,
+    Route,
     ShapeCondition,
     StaticCondition,
     composite,
@@ -39,6 +42,8 @@ from ...dispatch.routing import Op
 from ...dispatch.scope import ABSTRACT
 from ...engines.devices import DeviceLike
 from ...engines.mlx.evaluation import lock
+from ...kernels.library import fourier
+from ...kernels.library.common import MAX_SIZE
 from ...kernels.library.cuda import fft as cufft
 from ...kernels.runtime.arrays import Packed
 from ...kernels.runtime.target import Target
@@ -98,6 +103,34 @@ def _vjp(
     return [xp.concat([kept, xp.zeros(missing, dtype=result.dtype)], axis=axis)]
 
 
+def _suits_columns(x: Array, *, n: int, axis: int, norm: Norm) -> bool:
+    is_wide = math.prod(x.shape[axis + 1 :]) > 1 and x.size <= MAX_SIZE
+    return is_wide and n == x.shape[axis] and fourier.radices(n) is not None
+
+
+def _fills_gpu(x: Array, *, axis: int, **options: Any) -> bool:
+    """Each length takes a build."""
+    return math.prod(x.shape[axis + 1 :]) >= 32 and x.size >= 1 << 18
+
+
+def _by_columns(inverse: bool) -> Route:
+    def run(target: Target, x: Any, *, n: int, axis: int, norm: Norm) -> Any:
+        divisor = {"backward": 1, "ortho": n**0.5, "forward": n}[
+            _OPPOSITE[norm] if inverse else norm
+        ]
+        return fourier.transform_columns(target, x, axis, inverse=inverse, factor=1 / divisor)
+
+    return kernel(
+        run,
+        UNTRACED,
+        ShapeCondition("it is for columns of up to 1,024 with small factors", _suits_columns),
+        ShapeCondition("the columns are few", _fills_gpu, advisory=True),
+        slower("the CPU's FFT is faster", lambda s: bool(s.packed) and not s.traits.has_libraries),
+        takes_packed=True,
+        differentiable=False,
+    )
+
+
 def _transform(kind: str, mlx: Callable[..., mx.array]) -> Op:
     def by_library(target: Target, x: Packed, *, n: int, axis: int, norm: Norm) -> Packed:
         with lock:  # Another thread's export could move the buffer.
@@ -107,6 +140,7 @@ def _transform(kind: str, mlx: Callable[..., mx.array]) -> Op:
     for_traces = slower("the CPU's FFT is faster", lambda s: not s.tracers & ABSTRACT)
     return Op(
         f"fft.{kind}",
+        *[_by_columns(inverse=kind == "ifft")] * (kind in ("fft", "ifft")),
         kernel(by_library, BY_LIBRARY, takes_packed=True),
         native(mlx, _SINGLE, _WITHIN_METAL_LIMIT),
         composite(by_products, _DOUBLE, for_traces, differentiable=False),

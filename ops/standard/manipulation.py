@@ -6,7 +6,7 @@ import math
 import operator
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import mlx.core as mx
 import numpy as np
@@ -29,10 +29,22 @@ from ...array.shapes import (
     require_broadcast_to,
 )
 from ...dispatch.family import Family, op, view_op
-from ...dispatch.routes import host, kernel, native
+from ...dispatch.routes import (
+    UNTRACED,
+    ShapeCondition,
+    composite,
+    host,
+    kernel,
+    native,
+    unless_overridden,
+)
 from ...dispatch.routing import Op
-from ...kernels.library import search
+from ...kernels.library import rotation, search
+from ...kernels.library.common import MAX_SIZE
 from ...kernels.runtime.arrays import AnyArray, Packed, bits_of
+
+if TYPE_CHECKING:
+    from ..._backend import MLXBackend
 
 
 def _resolved(shape: ShapeLike, size: int) -> Shape:
@@ -60,6 +72,16 @@ def _concat_mlx(*arrays: AnyArray, axis: int, stream: mx.Stream) -> AnyArray:
 def _concat_vjp(xp: Any, parts: Sequence[Array], _: Array, pulled: Array, axis: int) -> list[Array]:
     ends = accumulate([x.shape[axis] for x in parts], initial=0)
     return [pulled[along(axis, slice(*span))] for span in pairwise(ends)]
+
+
+def _rotate_by_slices(xp: MLXBackend, x: Array, *, axis: int, cut: int) -> Array:
+    return xp.concat([x[along(axis, part)] for part in (slice(cut, None), slice(cut))], axis=axis)
+
+
+_STOCK_CONCAT = unless_overridden("concat")
+_SUITS_ROTATION = ShapeCondition(
+    "the array is empty or too large", lambda x, **_: 0 < x.size <= MAX_SIZE // 2
+)
 
 
 class Manipulation(Family):
@@ -189,6 +211,13 @@ class Manipulation(Family):
             return self._xp.concat([x._view(views.Reshape((1,))) for x in parts], axis=axis)
         return self._xp.concat([self._xp.expand_dims(x, axis) for x in parts], axis=axis)
 
+    #: An array from position `cut` on along an axis, and then what came before.
+    _rotate = Op(
+        "rotate",
+        kernel(rotation.rotate, UNTRACED, _SUITS_ROTATION, _STOCK_CONCAT, takes_packed=True),
+        composite(_rotate_by_slices),
+    )
+
     @op
     def roll(self, x: Array, /, shift: int | Sequence[int], *, axis: Axes = None) -> Array:
         """`x` shifted along these axes, or flat, with what falls off the end at the start."""
@@ -201,8 +230,7 @@ class Manipulation(Family):
         for i in range(count):
             place = as_axis(axes[i % len(axes)], x.ndim)
             if cut := -shifts[i % len(shifts)] % max(x.shape[place], 1):
-                ends = (result[along(place, part)] for part in (slice(cut, None), slice(cut)))
-                result = xp.concat(list(ends), axis=place)
+                result = self._rotate(result, axis=place, cut=cut)
         return x._copy() if result is x else result
 
     @op

@@ -5,7 +5,12 @@ import mlx.core as mx
 from ...runtime.target import Target
 from ..common import check_size, cooperative_kernel, float_word, group_layout
 
-_ARRIVALS = cooperative_kernel("ctc_arrivals", ["emissions", "can_skip", "is_start"], ["out"])
+_ARRIVALS = cooperative_kernel(
+    "ctc_arrivals", ["emissions", "can_skip", "is_start"], ["out"], "log_sum.h"
+)
+_LOSSES = cooperative_kernel(
+    "ctc_losses", ["log_probs", "labels", "durations", "lengths"], ["losses", "faults"], "log_sum.h"
+)
 
 #: Two steps of them fill most of Metal's threadgroup memory.
 MAX_STATES = 4000
@@ -30,3 +35,26 @@ def arrivals(
         words=(*emissions.shape, float_word(NEVER)),
     )[0]
     return result
+
+
+def losses(
+    target: Target, log_probs: mx.array, *integers: mx.array, blank: int, impossible: float
+) -> tuple[mx.array, ...]:
+    """For float32 (T, N, C), and int64 labels (N, L), durations and lengths. There are no rules.
+
+    A loss that no path explains is multiplied by `impossible`. ctc_losses.h has the faults.
+    """
+    check_size("ctc_loss", log_probs.size)
+    batch, longest = integers[0].shape
+    layout = group_layout(batch)
+    outputs = _LOSSES.launch(
+        target,
+        [log_probs, *integers],
+        output_shapes=[(batch,)] * 2,
+        output_dtypes=[mx.float32, mx.int32],
+        grid=layout.grid,
+        threadgroup=layout.threadgroup,
+        template={"STATES": MAX_STATES},
+        words=(*log_probs.shape, longest, blank, float_word(NEVER), float_word(impossible)),
+    )
+    return tuple(outputs)

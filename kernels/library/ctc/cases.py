@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import groupby, product
 
 import mlx.core as mx
 import numpy as np
 
 from ...proof import Case
 from ...proof.samples import host, normal
-from . import MAX_STATES, arrivals
+from . import MAX_STATES, arrivals, losses
 
 
 def cases() -> Iterator[Case]:
@@ -25,3 +26,24 @@ def cases() -> Iterator[Case]:
         skips, starts = (mx.array(mask.tolist()) for mask in (can_skip, is_start))
         candidate = partial(arrivals, emissions=emissions, can_skip=skips, is_start=starts)
         yield Case(f"arrivals {shape}", candidate, control, atol=1e-5)
+    yield _against_all_paths()
+
+
+def _against_all_paths() -> Case:
+    """The last three items have a fault, and like the impossible one before them, no loss."""
+    labels = np.array([[1, 2], [1, 1], [2, 7], [0, 0], [2, 2], [1, 0], [1, 2], [1, 2]])
+    durations, lengths = np.array([[5, 4, 1, 0, 2, 0, 6, 0], [2, 2, 1, 0, 2, 2, 0, -1]])
+    log_probs, control = normal((5, len(labels), 3)), np.zeros(len(labels))
+    for item, values in enumerate(host(log_probs).swapaxes(0, 1)[:4]):
+        wanted = list(labels[item, : lengths[item]])
+        paths = product(range(3), repeat=durations[item])
+        kept = [path for path in paths if [one for one, _ in groupby(path) if one] == wanted]
+        scores = [values[range(len(path)), path].sum(dtype=np.float64) for path in kept]
+        control[item] = -np.logaddexp.reduce(scores)
+    given = list(map(mx.array, (labels, durations, lengths)))
+    return Case(
+        "losses",
+        lambda target: losses(target, log_probs, *given, blank=0, impossible=0),
+        [control, np.array([0, 0, 0, 0, 0, 1, 2, 3], np.int32)],
+        atol=1e-5,
+    )

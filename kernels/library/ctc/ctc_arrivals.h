@@ -18,8 +18,7 @@ for (uint step = 0; step < steps; step++) {
       const float stay = scores[before][state];
       const float move = state > 0 ? scores[before][state - 1] : never;
       const float skip = state > 1 && can_skip[own + state] ? scores[before][state - 2] : never;
-      const float most = fmax(fmax(stay, move), skip);
-      arrival = most + log(exp(stay - most) + exp(move - most) + exp(skip - most));
+      arrival = log_sum(stay, move, skip);
     }
     out[at] = arrival;
     scores[step & 1][state] = arrival + emissions[at];

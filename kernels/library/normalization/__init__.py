@@ -1,4 +1,4 @@
-"""Layer normalization that reads each row once. On CUDA, MLX's reads it three times."""
+"""Layer norm and cross entropy, which read each row from memory once. On CUDA, MLX's do not."""
 
 import mlx.core as mx
 
@@ -11,10 +11,13 @@ from ..common import (
     cooperative_kernel,
     divide_up,
     float_word,
+    group_layout,
     power_of_two_above,
+    row_layout,
 )
 
 _LAYER_NORM = cooperative_kernel("layer_norm", ["x", "weight", "bias"], ["out"])
+_CROSS_ENTROPY = cooperative_kernel("cross_entropy", ["logits", "labels"], ["out"], "greatest.h")
 
 _MAX_PACKS = 8
 
@@ -41,5 +44,23 @@ def layer_norm(target: Target, x: mx.array, *affine: mx.array, eps: float) -> mx
         threadgroup=(team, teams, 1),
         template={"T": x.dtype, "PACKS": share, "AFFINE": len(affine)},
         words=(rows, length, float_word(eps)),
+    )[0]
+    return result
+
+
+def cross_entropy(target: Target, logits: mx.array, labels: mx.array) -> mx.array:
+    """Of float32 along the last axis, for labels that are within it. There are no rules."""
+    check_size("cross_entropy", logits.size)
+    rows, length = labels.size, logits.shape[-1]
+    layout = row_layout(rows, length, mx.float32)
+    layout = layout if layout.chunks == 1 else group_layout(rows)
+    result: mx.array = _CROSS_ENTROPY.launch(
+        target,
+        [logits, labels],
+        output_shapes=[labels.shape],
+        output_dtypes=[mx.float32],
+        grid=layout.grid,
+        threadgroup=layout.threadgroup,
+        words=(rows, length),
     )[0]
     return result

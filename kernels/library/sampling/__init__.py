@@ -15,17 +15,28 @@ _CHANNELS_PER_THREAD = 8
 
 
 def sample(
-    target: Target, x: mx.array, places: mx.array, *, mode: str, padding: str, align_corners: bool
+    target: Target,
+    x: mx.array,
+    places: mx.array,
+    *,
+    mode: str,
+    padding: str,
+    align_corners: bool,
+    is_grid: bool = False,
 ) -> mx.array:
-    """float32 (..., C, *lengths) at `places` (..., P, 2 or 3 axes) in elements, as (..., C, P).
+    """float32 (..., C, *lengths) at `places` (..., P, 2 or 3 axes), as (..., C, P).
 
-    No array is empty. The result has no rules for MLX's transforms.
+    Places count elements, unless they are as in `grid_sample`. No array is empty. The result has no
+    rules for MLX's transforms.
     """
     *leading, points, axes = places.shape
     batch, (channels, *lengths) = math.prod(leading), x.shape[len(leading) :]
     check_size("grid_sample", x.size, places.size, batch * channels * points)
-    threads = batch * divide_up(channels, _CHANNELS_PER_THREAD) * points
-    layout = group_layout(divide_up(threads, GROUP_SIZE))
+    each = 4 if _TAPS[mode] ** axes <= 4 else 1  # More corners would not fit in registers.
+    threads = divide_up(points, each)
+    lines = batch * divide_up(channels, _CHANNELS_PER_THREAD)
+    layout = group_layout(divide_up(lines * threads, GROUP_SIZE))
+    constants = {"AXES": axes, "TAPS": _TAPS[mode], "POINTS": each, "GRID": is_grid}
     edges = (_PADDINGS.index(padding), int(align_corners), *lengths)
     result: mx.array = _SAMPLE.launch(
         target,
@@ -34,7 +45,7 @@ def sample(
         output_dtypes=[mx.float32],
         grid=layout.grid,
         threadgroup=layout.threadgroup,
-        template={"AXES": axes, "TAPS": _TAPS[mode], "SHARE": _CHANNELS_PER_THREAD},
-        words=(batch, channels, *divider(points), *edges),
+        template={**constants, "SHARE": _CHANNELS_PER_THREAD},
+        words=(batch, channels, points, *divider(threads), *edges),
     )[0]
     return result

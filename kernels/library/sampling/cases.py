@@ -35,6 +35,11 @@ def cases() -> Iterator[Case]:
         options: dict[str, Any] = {"mode": mode, "padding": padding, "align_corners": aligned}
         candidate = partial(sample, x=x, places=mx.array(places), **options)
         yield Case(f"sample {shape} {options}", candidate, np.stack(control), atol=1e-5)
+        if mode == "bilinear" and min(shape[2:]) > 1:
+            lasts = np.array(shape[2:]) - 1
+            grid = ((2 * places - lasts) / (lasts + (not aligned)))[..., ::-1].astype(np.float32)
+            candidate = partial(sample, x=x, places=mx.array(grid), **options, is_grid=True)
+            yield Case(f"grid {shape} {options}", candidate, np.stack(control), atol=1e-5)
 
 
 def _read(padded: NDArray[Any], places: NDArray[Any], mode: str) -> NDArray[Any]:

@@ -7,6 +7,12 @@ struct Edges {
   bool align_corners;
 };
 
+// From a place that is -1 and 1 at the ends.
+INLINE float in_elements(Edges edges, float place) {
+  const float last = float(edges.length - 1);
+  return (place * (edges.align_corners ? last : last + 1.0f) + last) / 2.0f;
+}
+
 // Where a place that may lie past the ends is read. NaN stays NaN.
 INLINE float padded(Edges edges, float place) {
   if (edges.padding == ZEROS) return place;

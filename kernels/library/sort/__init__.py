@@ -44,8 +44,8 @@ _TILE_BYTES = 16 * 1024
 _CUDA_WIDE_ITEMS = 12
 #: Up to this length, comparing all pairs takes fewer instructions than the radix passes.
 _TINY_LENGTH = 64
-#: From these sizes in bytes, a long sort waits for its passes: of any keys, and of 8-byte ones.
-_HUGE, _LARGE = 1 << 29, 1 << 25
+#: From this many bytes on, the host waits between the passes of a long sort.
+_LARGE = 1 << 25
 
 
 def sort(target: Target, x: A, axis: int, descending: bool) -> A:
@@ -117,11 +117,6 @@ def _sort_complex(
     return moved(mx.take_along_axis, x, for_both_parts, axis, stream=stream)
 
 
-def _waits_for_passes(target: Target, x: AnyArray) -> bool:
-    """MLX holds the output of every pass until the last has run, unless the host waits for some."""
-    return not target.traced and x.nbytes >= (_LARGE if x.itemsize == 8 else _HUGE)
-
-
 def _sort_rows(
     target: Target, x: AnyArray, axis: int, descending: bool, positions: bool
 ) -> AnyArray:
@@ -158,24 +153,24 @@ def _sort_short(target: Target, x: mx.array, code: int, positions: bool) -> mx.a
 
 
 def _sort_long(target: Target, x: mx.array, code: int, positions: bool) -> mx.array:
-    arrays = [x]
-    shifts = range(0, 8 * x.itemsize, _DIGIT_BITS)
-    if not _waits_for_passes(target, x):
-        return _radix_passes(target, arrays, code, shifts, positions)[-1]
-    for number in range(len(shifts)):
-        earlier, one = arrays, shifts[number : number + 1]
-        arrays = list(_radix_passes(target, earlier, code, one, positions))
-        # The GPU goes on with this pass while the host waits for the one before it.
-        target.start(*arrays)
-        if number:
-            target.evaluate(*earlier)
+    """MLX holds the output of every pass until the last has run, unless the host waits for some."""
+    waits, arrays, counted = not target.traced and x.nbytes >= _LARGE, [x], None
+    for shift in range(0, 8 * x.itemsize, _DIGIT_BITS):
+        counts, arrays = _radix_pass(target, arrays, code, shift, positions)
+        if waits:
+            # Once the last pass has counted, MLX has freed what the pass before it read. The GPU
+            # has that pass's scatter to go on with.
+            if counted is not None:
+                target.evaluate(counted)
+            target.start(counted := counts)
+            target.start(*arrays)
     return arrays[-1]
 
 
-def _radix_passes(
-    target: Target, arrays: list[mx.array], code: int, shifts: range, positions: bool
-) -> list[mx.array]:
-    """Sort rows by the digit at each shift in turn. Any origins follow the rows in both lists."""
+def _radix_pass(
+    target: Target, arrays: list[mx.array], code: int, shift: int, positions: bool
+) -> tuple[mx.array, list[mx.array]]:
+    """The counts of the digit at `shift`, and the rows sorted by it, before any origins."""
     x, origins = arrays[0], arrays[1] if len(arrays) > 1 else placeholder(target, mx.uint32)
     rows, length = x.shape
     items = _CUDA_WIDE_ITEMS if target.dialect == "cuda" and x.itemsize == 8 else _items(x.dtype)
@@ -184,36 +179,33 @@ def _radix_passes(
     tiles_per_chunk = divide_up(tiles, divide_up(2 * FULL_GRID, rows))
     layout = group_layout(rows, divide_up(tiles, tiles_per_chunk))
 
-    for shift in shifts:
-        pass_code = parameter(target, code + shift * ORDER_CODES)
-        (counts,) = _COUNT.launch(
-            target,
-            [x, pass_code],
-            output_shapes=[(rows << _DIGIT_BITS, layout.chunks, 1)],
-            output_dtypes=[mx.uint32],
-            grid=layout.grid,
-            threadgroup=layout.threadgroup,
-            template={"U": x.dtype, "ITEMS": items},
-        )
-        if layout.chunks > 1:
-            counts = scan_lines(target, counts)
-        values = not positions or shift + _DIGIT_BITS < 8 * x.itemsize
-        x, moved_origins = _SCATTER.launch(
-            target,
-            [x, origins, counts, pass_code],
-            output_shapes=[x.shape if values else (1,), x.shape if positions else (1,)],
-            output_dtypes=[x.dtype, mx.uint32 if values else mx.int64],
-            grid=layout.grid,
-            threadgroup=layout.threadgroup,
-            template={
-                "U": x.dtype,
-                "Word": widened(x.dtype),
-                "ITEMS": items,
-                "FLOAT64": is_float64,
-                "VALUES": values,
-                "POSITIONS": positions,
-            },
-        )
-        if positions:
-            origins = moved_origins
-    return [x, origins] if positions else [x]
+    pass_code = parameter(target, code + shift * ORDER_CODES)
+    (counts,) = _COUNT.launch(
+        target,
+        [x, pass_code],
+        output_shapes=[(rows << _DIGIT_BITS, layout.chunks, 1)],
+        output_dtypes=[mx.uint32],
+        grid=layout.grid,
+        threadgroup=layout.threadgroup,
+        template={"U": x.dtype, "ITEMS": items},
+    )
+    if layout.chunks > 1:
+        counts = scan_lines(target, counts)
+    values = not positions or shift + _DIGIT_BITS < 8 * x.itemsize
+    x, origins = _SCATTER.launch(
+        target,
+        [x, origins, counts, pass_code],
+        output_shapes=[x.shape if values else (1,), x.shape if positions else (1,)],
+        output_dtypes=[x.dtype, mx.uint32 if values else mx.int64],
+        grid=layout.grid,
+        threadgroup=layout.threadgroup,
+        template={
+            "U": x.dtype,
+            "Word": widened(x.dtype),
+            "ITEMS": items,
+            "FLOAT64": is_float64,
+            "VALUES": values,
+            "POSITIONS": positions,
+        },
+    )
+    return counts, [x, origins] if positions else [x]

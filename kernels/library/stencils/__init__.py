@@ -22,6 +22,7 @@ from ..common import (
     cooperative_kernel,
     divide_up,
     dividers,
+    float_word,
     group_layout,
     in_three,
 )
@@ -103,14 +104,17 @@ def _joined(tables: list[NDArray[Any]], missing: int, dtype: type) -> mx.array:
     return mx.array(np.concatenate(parts).astype(dtype))
 
 
-def weighted_sum(target: Target, x: mx.array, stencil: Stencil) -> mx.array:
+def weighted_sum(target: Target, x: mx.array, stencil: Stencil, divisor: int = 1) -> mx.array:
     """For an array of real floats that is not empty."""
     return call_with_rules(
         target,
-        lambda x: _launch(target, _SUM, stencil, x, stencil._weights)[0],
+        lambda x: _launch(target, _SUM, stencil, x, stencil._weights, divisor=divisor)[0],
         x,
-        vjp=lambda _x, cotangent, _out: weighted_sum(target, cotangent, stencil.transposed),
-        vmap=lambda x, axis: (weighted_sum(target, _in_front(target, x, axis), stencil), 0),
+        vjp=lambda _x, pulled, _out: weighted_sum(target, pulled, stencil.transposed, divisor),
+        vmap=lambda x, axis: (
+            weighted_sum(target, _in_front(target, x, axis), stencil, divisor),
+            0,
+        ),
     )
 
 
@@ -161,6 +165,7 @@ def _launch(
     x: mx.array,
     *others: mx.array,
     indices: bool = False,
+    divisor: int = 1,
 ) -> list[mx.array]:
     leading = x.shape[: -len(stencil.axes)]
     planes, area, shape = math.prod(leading), math.prod(stencil.counts), (*leading, *stencil.counts)
@@ -175,5 +180,5 @@ def _launch(
         grid=layout.grid,
         threadgroup=layout.threadgroup,
         template={"T": x.dtype, "INDICES": indices},
-        words=(planes, *stencil._words),
+        words=(planes, *stencil._words, float_word(divisor)),
     )

@@ -32,6 +32,8 @@ def cases() -> Iterator[Case]:
         ):
             control = (host(given).reshape(planes, -1) @ dense).reshape(made.shape) + 0.0
             yield Case(f"sum {given.shape}", partial(weighted_sum, x=given, stencil=own), control)
+        mean = partial(weighted_sum, x=y, stencil=stencil.transposed, divisor=7)
+        yield Case(f"mean {y.shape}", mean, control / 7, ulps=1)
         for dtype in (mx.float32, mx.float16, mx.bfloat16):
             yield from _maxima(sample(dtype, x.shape), y, stencil, matrix.T != 0)
 

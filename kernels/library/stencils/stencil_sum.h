@@ -1,8 +1,9 @@
-// The weighted sum of the taps of a stencil (see stencil.h).
+// The weighted sum of the taps of a stencil (see stencil.h), over the divisor in the last word.
 
 const Stencil s = stencil_of(here, words);
 if (s.plane >= s.planes) return;
 
+const float divisor = float_of_bits(words[16]);
 float sums[PLANES] = {};
 for (Point tap = s.first; is_tap(s, tap); tap = next_tap(s, tap)) {
   const int source = source_of(s, tap, positions);
@@ -13,5 +14,5 @@ for (Point tap = s.first; is_tap(s, tap); tap = next_tap(s, tap)) {
   }
 }
 UNROLL for (uint i = 0; i < PLANES; i++) {
-  if (s.plane + i < s.planes) out[(s.plane + i) * s.area + s.flat] = T(sums[i]);
+  if (s.plane + i < s.planes) out[(s.plane + i) * s.area + s.flat] = T(sums[i] / divisor);
 }

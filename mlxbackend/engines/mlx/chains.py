@@ -22,6 +22,7 @@ from .terms import STORED, Source, Term, Window, kernel_operands, launch_argumen
 MAX_STEPS, MAX_ARRAYS, MAX_RESULTS = 48, 12, 8
 #: A small chain is built once its kernel would have saved this many launches.
 BUILD_COST = 128
+_NEEDS_CHAIN = frozenset([Term, Window])
 
 
 @dataclass(slots=True, eq=False)
@@ -130,12 +131,10 @@ class Chain:
 
     def compute(self, kept: tuple[int, ...]) -> None:
         """Give their values to the terms in `kept`."""
-        global epoch
         habit = self.habit(kept)
         values = self._together(habit, kept) if habit else self._apart(kept)
         for place, value in zip(kept, values, strict=False):
             self.terms[place].keep(value)
-        epoch += 1
 
     def _apart(self, kept: tuple[int, ...]) -> list[AnyArray]:
         values: list[Any] = [None] * len(self.terms) + self.sources[::-1]
@@ -169,19 +168,31 @@ def force(root: Term) -> AnyArray:
     require_unforked()
     step = root.step
     with lock:
-        while root.value is None:
-            chain = Chain(root)
-            kept = chain.needed_later()
-            # A launch that follows a transform has one result, and gives it to that transform.
-            is_shared = step.target.traced and len(kept) > 1
-            if first := chain.terms[kept[0]] if is_shared else chain.overflow(len(kept)):
-                del chain  # It would count as a holder of its terms.
-                force(first)
-                continue
+        if root.value is not None:
+            return root.value
+        value = _compute(root)
+        if not step.alone or step.nbytes >= pacing.EAGER_BYTES:
+            pacing.run_ahead(value, step.processor, step.target.stream)
+        return value
+
+
+def _compute(root: Term) -> AnyArray:
+    global epoch
+    step = root.step
+    if step.is_native and step.alone and _NEEDS_CHAIN.isdisjoint(map(type, root.arguments)):
+        root.keep(step.alone(root.arguments))  # No kernel would save a launch.
+    while root.value is None:
+        chain = Chain(root)
+        kept = chain.needed_later()
+        # A launch that follows a transform has one result, and gives it to that transform.
+        is_shared = step.target.traced and len(kept) > 1
+        if first := chain.terms[kept[0]] if is_shared else chain.overflow(len(kept)):
+            del chain  # It would count as a holder of its terms.
+            force(first)
+        else:
             chain.compute(kept)
-            if not step.alone or step.nbytes >= pacing.EAGER_BYTES:
-                pacing.run_ahead(root.value, step.processor, step.target.stream)  # type: ignore[arg-type]
-        return root.value
+    epoch += 1
+    return root.value
 
 
 def inline(root: Term, purpose: Hashable) -> tuple[Habit, Formula, list[Source]] | None:

@@ -269,7 +269,7 @@ class MLXEngine(Engine):
 
     def _view(self, x: Array, step: ViewStep) -> View:
         if recorder := _op_recorder():
-            return recorder.add_call(lambda x: x._view(step), [x])._data  # type: ignore[no-any-return]
+            return recorder.add_view(x, step)._data  # type: ignore[no-any-return]
         stay_unplanned()
         return self.view(x._data, step)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -17,7 +18,7 @@ from .batching import run_aligned, run_in_loop
 from .constants import RESIDENT_SIZE, Constant
 from .processor import CPU, Processor
 from .storage import View
-from .transfer import handed_over
+from .transfer import dense, handed_over
 
 if TYPE_CHECKING:
     from ..._backend import MLXBackend
@@ -58,17 +59,22 @@ def call_native(route: Route, engine: MLXEngine, operands: Operands, options: Op
     tracers = current_scope().tracers
     stream, at_any_offset = engine.processor.stream, route.takes_offsets and not tracers
     arrays = [engine.unwrap(x, at_any_offset) for x in operands]
-    if tracers & ABSTRACT:  # `compile` writes scalars into its kernels, which is faster.
-        return run_aligned(route, arrays, options, stream)
-    if not engine.processor.is_cuda:
-        return route.run(*arrays, **options, stream=stream)
     parts = []
-    for i, x in enumerate(operands):
-        if type(x._data) is Constant and max([x.size for x in operands]) >= RESIDENT_SIZE:
+    for i, x in enumerate(operands if engine.processor.is_cuda else ()):
+        if type(x._data) is Constant and _is_large(operands, options):
             arrays[i] = x._data.resident(stream)
+            if tracers & ABSTRACT:  # Behind an op, it is no constant for `compile` to print.
+                arrays[i] = dense(arrays[i], stream)
         elif at_any_offset and type(x._data) is View and type(arrays[i]) is mx.array:
             parts.append(arrays[i])
+    if tracers & ABSTRACT:
+        return run_aligned(route, arrays, options, stream)
     return alone.holding(route.run(*arrays, **options, stream=stream), parts)
+
+
+def _is_large(operands: Operands, options: Options) -> bool:
+    shapes = [x._shape for x in operands] + [options.get("shape", ())]
+    return max(map(math.prod, shapes)) >= RESIDENT_SIZE
 
 
 def _run_or_record(

@@ -6,14 +6,23 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ...array.array import Array
 from ...array.dtypes import DType
 from ...array.views import Reshape, Transpose
-from ...dispatch.routes import CallCondition, Condition, Route, ShapeCondition, kernel, kinds
+from ...dispatch.routes import (
+    CallCondition,
+    Condition,
+    Route,
+    ShapeCondition,
+    StaticCondition,
+    kernel,
+    kinds,
+)
 from ...dispatch.routing import forget_choices
-from ...dispatch.scope import current_scope
+from ...dispatch.scope import ABSTRACT, current_scope
 from ...kernels.library import chain
 from ...kernels.library.chain import patches
 from ...kernels.library.common import MAX_SIZE
@@ -86,10 +95,25 @@ _ONE_ORDER = unless_packed(
 )
 
 
+_IN_COMPILE = (
+    StaticCondition(
+        "it is for compile on CUDA, outside grad",
+        lambda s: s.traits.builds_slowly and s.tracers == ABSTRACT,
+    ),
+    CallCondition("it is for compile", lambda *_, **__: current_scope().is_compiled),
+    IS_ON,
+)
+
+
+def replaces_mlxs_fusion(x: Array) -> bool:
+    """Whether `compile` on the device of `x` gets its kernels from our chains."""
+    return x.device._mlx_engine.traits.builds_slowly and recording.min_size < math.inf
+
+
 def fused(
     name: str, *routes: Route, result: Callable[..., DType] | None = None
 ) -> tuple[Route, ...]:
-    """The route that adds a large op `name` to a chain, if chains can hold it, and then `routes`.
+    """The routes that add a large or compiled op `name` to a chain, and then `routes`.
 
     A small call joins a chain too, where MLX's op or the per-element kernel among `routes` can
     stand in for its step. `result(*operands, **options)` gives the result's dtype, where that is
@@ -112,8 +136,9 @@ def fused(
         return replace(route, link=link) if is_one_step else route
 
     vars(record)["link"] = link  # For a plan.
-    conditions = (kinds(letters), _LARGE, FITS, OUTSIDE_TRANSFORMS, _ONE_ORDER)
-    return kernel(record, *conditions, on_arrays=True, takes_packed=True), *map(linked, routes)
+    joining = partial(kernel, record, kinds(letters), FITS, on_arrays=True, takes_packed=True)
+    large, compiled = joining(_LARGE, OUTSIDE_TRANSFORMS, _ONE_ORDER), joining(*_IN_COMPILE)
+    return large, compiled, *map(linked, routes)
 
 
 def per_element(launch: Callable[..., Any], *conditions: Condition) -> Route:

@@ -11,10 +11,14 @@ from weakref import WeakKeyDictionary
 
 from ...array.array import Array
 from ...array.dtypes import DType
+from ...array.views import READ_ONLY, ViewStep
 from ...dispatch.plans import Leaf, Plan
 from ...dispatch.routing import Routed
 from ...dispatch.scope import changed_scope, current_scope
+from ...kernels.runtime.recent import Recent
 from .constants import Constant
+from .layouts import Layout, layout_after
+from .storage import View
 
 if TYPE_CHECKING:
     from ..._backend import MLXBackend
@@ -97,6 +101,23 @@ class OpRecorder:
         self._add(shorter, general, operands, results)
         return result
 
+    def add_view(self, x: Array, step: ViewStep) -> Array:
+        layouts: Recent[Layout] = Recent()
+
+        def leaf(result: Array) -> Leaf | None:
+            dtype, shape, is_read_only = result._dtype, result._shape, type(step) in READ_ONLY
+
+            def view(xp: MLXBackend, x: Array) -> Array:
+                parent = x._data.layout or x._shape
+                layout = layouts.get(parent) or layouts.keep(parent, layout_after(parent, step))
+                data = View(x._data.storage, layout)
+                return Array(xp, x._engine, data, dtype, shape, is_read_only or x._is_read_only)
+
+            return view if shape else None
+
+        result: Array = self.add_call(lambda x: x._view(step), [x], leaf)
+        return result
+
     def abandon(self) -> None:
         self.takes_ops = False
 
@@ -164,6 +185,8 @@ class OpRecorder:
         is_0d_array = not (shape or like._is_scalar)
 
         def wrap(found: Array) -> Array:
+            if shape and found._is_read_only is is_read_only:
+                return found
             x = Array(xp, engine, found._data, dtype, shape, is_read_only)
             return x._marked() if is_0d_array else x
 

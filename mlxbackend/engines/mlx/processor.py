@@ -41,6 +41,7 @@ class Processor:
             confuses_convolutions=self.is_cuda,
             needs_aligned_rows=self.is_cuda,
             has_short_fft=self.is_gpu and not self.is_cuda,
+            builds_slowly=self.is_cuda,
             has_libraries=self.is_cuda,
         )
 

@@ -105,18 +105,23 @@ def test_an_empty_packed_array_keeps_its_dtype(target: Target, dtype: ElementTyp
     check_sort(target, sample(dtype, (3, 0)), 0)
 
 
-@pytest.mark.parametrize(("limit", "dtype"), [("_LARGE", mx.float64), ("_HUGE", mx.float32)])
-def test_a_large_sort_waits_between_passes(target, monkeypatch, limit, dtype):
-    x, run = sample(dtype, (4200,)), mock.Mock(wraps=sort_module._radix_passes)
-    monkeypatch.setattr(sort_module, "_radix_passes", run)
+@pytest.mark.parametrize("dtype", [mx.float64, mx.float32], ids=name)
+def test_a_large_sort_waits_between_passes(target, monkeypatch, dtype):
+    x, counts, one_pass = sample(dtype, (4200,)), [], sort_module._radix_pass
+
+    def counting(*arguments):
+        counts.append((result := one_pass(*arguments))[0])
+        return result
+
+    monkeypatch.setattr(sort_module, "_radix_pass", counting)
     evaluate = mock.Mock(wraps=target.evaluate)
     target = dataclasses.replace(target, evaluate=evaluate, traced=False)
-    for size, expected in ((x.nbytes + 1, []), (x.nbytes, [1] * x.itemsize)):
-        monkeypatch.setattr(sort_module, limit, size)
+    for size, waits in ((x.nbytes + 1, False), (x.nbytes, True)):
+        monkeypatch.setattr(sort_module, "_LARGE", size)
+        counts.clear()
         check_argsort(target, x, 0)
-        assert [len(call.args[3]) for call in run.call_args_list] == expected
         awaited = [tuple(map(id, call.args)) for call in evaluate.call_args_list]
-        assert all(tuple(map(id, call.args[1])) in awaited for call in run.call_args_list[1:])
+        assert [(id(one),) in awaited for one in counts[:-1]] == [waits] * (x.itemsize - 1)
         check_sort(target, x, 0)
 
 
