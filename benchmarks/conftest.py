@@ -1,9 +1,11 @@
 """Chooses the device and the sizes, and notes the hardware in a saved run."""
 
 import os
+from functools import partial
 from importlib.util import find_spec
 
 import pytest
+from workload import Solutions
 
 os.environ["SCIPY_ARRAY_API"] = "1"  # SciPy reads it once, when it is first imported.
 
@@ -19,6 +21,16 @@ def pytest_addoption(parser):
 @pytest.fixture(scope="session")
 def device(request):
     return request.config.getoption("device")
+
+
+@pytest.fixture(scope="module")
+def problem(request, device):
+    """Gives what the module's `solve` makes of the parameters that its PROBLEM names."""
+    module, items = request.module, request.session.items
+    cases = [getattr(one, "callspec", None) for one in items if one.module is module]
+    chosen = [one.params for one in cases if one and module.PROBLEM[0] in one.params]
+    keys = [tuple(params[name] for name in module.PROBLEM) for params in chosen]
+    return Solutions(keys, partial(module.solve, device=device))
 
 
 def pytest_benchmark_update_machine_info(config, machine_info):

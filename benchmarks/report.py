@@ -6,6 +6,7 @@ from statistics import geometric_mean, median
 
 from float64_report import float64_sections
 from runs import LOOP_SIZES, OURS, SAVED, Run
+from speed_targets import target_sections
 from tables import hardware, ms, ratio, table
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -107,6 +108,10 @@ def gpu_sections(run: Run) -> list[str]:
     def sweep_row(name: str) -> list[str]:
         return [name, ms(run.seconds(name)), ms(run.seconds(name, f"{OURS}-unfused"))]
 
+    def wait_row(name: str) -> list[str]:
+        times = (run.seconds(name, one, "small") for one in (OURS, "mlx", "torch"))
+        return [f"`{name}`", *(f"{seconds * 1e6:.1f}" for seconds in times)]
+
     first_calls = [run.fact("first_call", name) for name in streams]
     return [
         "## GPU",
@@ -125,6 +130,8 @@ def gpu_sections(run: Run) -> list[str]:
         ),
         f"With no kernel built yet, a first call took {median(first_calls):.2f} s at the median and"
         f" {max(first_calls):.2f} s at most.",
+        "### One op on 1,000 elements, and a wait",
+        table(["µs", "Ours", "Plain MLX", "PyTorch"], map(wait_row, run.names("wait"))),
         "### Whole jobs",
         table(
             ["", "Ours", "Default precision", "NumPy", "PyTorch", "NumPy / ours", "Ours / PyTorch"],
@@ -207,9 +214,15 @@ def draw_chart(run: Run, path: Path) -> None:
 
 def page() -> str:
     gpu, cpu = Run(SAVED / "gpu.json"), Run(SAVED / "cpu.json")
-    saved = SAVED / "gpu-float64.json"
-    float64 = float64_sections(Run(saved)) if saved.exists() else []
-    sections = [*HEAD, *gpu_sections(gpu), *float64, *cpu_sections(cpu, gpu)]
+    float64 = Run(SAVED / "gpu-float64.json")
+    targets = target_sections(gpu, float64, cpu)
+    sections = [
+        *HEAD,
+        *targets,
+        *gpu_sections(gpu),
+        *float64_sections(float64),
+        *cpu_sections(cpu, gpu),
+    ]
     return "\n\n".join(sections) + "\n"
 
 

@@ -1,8 +1,6 @@
 """Times the float64 targets at the default precision, once each result is known to be NumPy's."""
 
-import os
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import libraries
 import mlx.core as mx
@@ -16,6 +14,7 @@ from workload import require_close
 PEER_STEP = 61
 #: A call that takes longer is timed alone, so that an op which falls back cannot stall the run.
 SLOW_SECONDS = 0.05
+PROBLEM = "workload", "size"
 
 
 def libraries_for(workload, device):
@@ -44,30 +43,6 @@ def solve(workload, size, device):
     n = 4000 if size == "small" else full_size(workload) // (1 if device == "gpu" else 8)
     inputs = workload.inputs(n)
     return inputs, np.asarray(workload.run(np, *inputs))
-
-
-@pytest.fixture(scope="module")
-def problem(request, device):
-    """Gives a workload's inputs and NumPy's result.
-
-    NumPy solves the next few at once, in threads, and is done before anything is timed.
-    """
-    items = [one for one in request.session.items if one.module is request.module]
-    cases = (one.callspec.params for one in items)
-    order, solved = list(dict.fromkeys((one["workload"], one["size"]) for one in cases)), {}
-
-    def look_up(*key):
-        if key not in solved:
-            solved.clear()
-            # A job has threads of its own, and scikit-learn's limits on them are the process's.
-            ahead = order[order.index(key) :][: os.cpu_count()]
-            with ThreadPoolExecutor() as pool:
-                for one in [key] if key[0].kind == JOB else [k for k in ahead if k[0].kind == OP]:
-                    solved[one] = pool.submit(solve, *one, device)
-        return solved[key].result()
-
-    yield look_up
-    solved.clear()
 
 
 def check(workload, runner, result, expected):

@@ -1,7 +1,6 @@
 """Times each loop at each size, and single elements, once the result is known to be NumPy's."""
 
 import time
-from functools import lru_cache
 
 import libraries
 import numpy as np
@@ -10,8 +9,13 @@ from libraries import OURS, OURS_DOUBLE
 from loops import LOOPS
 from workload import require_close
 
+from mlxbackend.kernels.runtime import disk_cache
+
 #: Powers of ten, for each of the command line's sizes.
 POWERS = {"small": [3], "tenth": [4, 5, 6], "full": [7]}
+#: At these, our first run finds no kernel built. Small and large chains have different ones.
+COLD_POWERS = (3, 7)
+PROBLEM = "loop", "power", "dtype"
 
 
 def pytest_generate_tests(metafunc):
@@ -37,15 +41,22 @@ def runner_of(library, device):
     return runner
 
 
-@lru_cache(maxsize=1)
-def problem(loop, power, dtype):
+def solve(loop, power, dtype, device):
     inputs = [x.astype(dtype) for x in loop.inputs(10**power)]
     return inputs, np.asarray(loop.run(np, *inputs))
 
 
-def test_loop(benchmark, device, loop, power, dtype, library):
+def forget_kernels(xp, monkeypatch, empty_folder):
+    monkeypatch.setattr(disk_cache, "_folder", lambda section: empty_folder / section)
+    xp.reset_device()
+    xp.set_fusion()
+
+
+def test_loop(benchmark, problem, monkeypatch, tmp_path, device, loop, power, dtype, library):
     (inputs, expected), runner = problem(loop, power, dtype), runner_of(library, device)
     runner.finish(arrays := list(map(runner.asarray, inputs)))
+    if is_cold := library == OURS and device == "gpu" and power in COLD_POWERS:
+        forget_kernels(runner.xp, monkeypatch, tmp_path)
 
     def run():
         runner.finish([result := loop.run(runner.xp, *arrays)])
@@ -58,9 +69,16 @@ def test_loop(benchmark, device, loop, power, dtype, library):
     name, size = f"{loop.name}, {dtype}", f"1e{power}"
     benchmark.group = f"{name}, {size}"
     benchmark.extra_info.update(
-        name=name, kind="loop", size=size, library=library, calls=1, first_call=first_call
+        name=name,
+        kind="loop",
+        size=size,
+        library=library,
+        calls=1,
+        first_call=first_call,
+        is_cold=is_cold,
     )
-    benchmark.pedantic(run, rounds=1 if first_call > 1 else 7, warmup_rounds=int(first_call < 1))
+    is_slow = first_call > 1 and device == "cpu"
+    benchmark.pedantic(run, rounds=1 if is_slow else 9, warmup_rounds=0 if is_slow else 3)
 
 
 def _read(x, places):

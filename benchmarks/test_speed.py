@@ -17,6 +17,7 @@ WORKLOADS = {one.name: one for one in _ALL}
 assert len(WORKLOADS) == len(_ALL), "two workloads share a name, and one would never run"
 #: A tenth of the CPU's full size is still a million elements.
 FULL_SIZES = {"gpu": 2**26, "cpu": 10 * 2**20}
+PROBLEM = "workload", "size"
 
 
 def elements(size, device):
@@ -52,17 +53,16 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize(("workload", "size", "library", "calls"), cases)
 
 
-@lru_cache(maxsize=1)
-def problem(workload, n):
-    inputs = workload.inputs(n)
+def solve(workload, size, device):
+    inputs = workload.inputs(elements(size, device))
     xp = workload.reference
     return inputs, np.asarray(workload.run(xp, *map(xp.asarray, inputs)))
 
 
 @lru_cache(maxsize=1)
-def checked(workload, n, library):
+def checked(problem, workload, size, library):
     """A function that runs the workload some times, and facts about its first runs."""
-    inputs, expected = problem(workload, n)
+    inputs, expected = problem(workload, size)
     library.prepare()
     arrays = list(map(library.asarray, inputs))
     library.finish(arrays)
@@ -81,9 +81,8 @@ def checked(workload, n, library):
     return run, {"first_call": first_call, "peak_bytes": peak, "moved_bytes": moved}
 
 
-def test_workload(benchmark, device, workload, size, library, calls):
-    n = elements(size, device)
-    run, facts = checked(workload, n, libraries.library(library, device))
+def test_workload(benchmark, problem, device, workload, size, library, calls):
+    run, facts = checked(problem, workload, size, libraries.library(library, device))
     benchmark.group = f"{workload.name}, {size}, x{calls}"
     benchmark.extra_info.update(
         facts, name=workload.name, kind=workload.kind, size=size, library=library, calls=calls
@@ -141,3 +140,30 @@ def test_recording_a_tiny_op(benchmark, device, name, library):
     benchmark.group = name
     benchmark.extra_info.update(name=name, kind="tiny", size="small", library=library, calls=calls)
     benchmark.pedantic(run, rounds=25, warmup_rounds=1)
+
+
+WAITS = {
+    "eval(x + y)": lambda runner, x, y: runner.finish(results := [x + y]) or results[0],
+    "float(sum(x))": lambda runner, x, y: float(runner.xp.sum(x)),
+}
+
+
+@pytest.mark.parametrize("library", [OURS, "mlx", "torch"])
+@pytest.mark.parametrize("name", WAITS)
+def test_a_small_op_and_a_wait(benchmark, device, name, library):
+    if library not in libraries.present(device):
+        pytest.skip(f"{library} is not installed for this device")
+    runner, values, calls = libraries.library(library, device), normal(2, 1000), 1000
+    runner.prepare()
+    runner.finish(arrays := [runner.asarray(one) + 0 for one in values])
+    result, expected = WAITS[name](runner, *arrays), WAITS[name](libraries.Library(), *values)
+    found = np.float32(result) if isinstance(result, float) else runner.to_numpy(result)
+    require_close(np.asarray(found), np.asarray(expected, np.float32), 1e-4)
+
+    def run():
+        for _ in range(calls):
+            WAITS[name](runner, *arrays)
+
+    benchmark.group = name
+    benchmark.extra_info.update(name=name, kind="wait", size="small", library=library, calls=calls)
+    benchmark.pedantic(run, rounds=7, warmup_rounds=1)

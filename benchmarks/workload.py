@@ -1,8 +1,9 @@
 """A piece of Array API code with its seeded input, and the check of its result."""
 
 import math
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -49,6 +50,31 @@ def matrix(n: int, seed: int = 0) -> np.ndarray:
     """Nearly square, with sides that are no power of two."""
     side = math.isqrt(n)
     return normal(side + 3, side - 3, seed=seed)
+
+
+class Solutions:
+    """`solve(*key)` for keys that are asked for in a known order.
+
+    NumPy solves the next few at once, in threads, and is done before anything is timed.
+    """
+
+    def __init__(self, keys: Iterable[tuple[Any, ...]], solve: Callable[..., Any]) -> None:
+        self._order, self._solve = list(dict.fromkeys(keys)), solve
+        self._solved: dict[tuple[Any, ...], Future[Any]] = {}
+
+    def __call__(self, *key: Any) -> Any:
+        if key not in self._solved:
+            self._solved.clear()
+            ahead = self._order[self._order.index(key) :][: os.cpu_count()]
+            together = [one for one in ahead if one[0].kind in _SINGLE_THREADED]
+            with ThreadPoolExecutor() as pool:
+                for one in together if key in together else [key]:
+                    self._solved[one] = pool.submit(self._solve, *one)
+        return self._solved[key].result()
+
+
+#: A job has threads of its own, and scikit-learn's limits on them are the process's.
+_SINGLE_THREADED = ("op", "chain", "loop", "float64 op")
 
 
 def require_close(actual: np.ndarray, expected: np.ndarray, tolerance: float) -> None:

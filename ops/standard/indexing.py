@@ -172,7 +172,8 @@ class Indexing(Taking):
         added = range(_index_ndim(selection))
         kept = view.ndim - sum(len(index.view_axes) for index in selection.indices)
         value = _with_ndim(value, len(added) + kept)
-        value = xp.moveaxis(value, [selection.place + axis for axis in added], added)
+        if selection.place:
+            value = xp.moveaxis(value, [selection.place + axis for axis in added], added)
         first, *others = selection.indices
         if (
             not others
@@ -203,7 +204,7 @@ class Indexing(Taking):
         else:
             x._assign(values)
 
-    #: What `scatter_rows` gives and 0, or else the matrix unchanged and a row that is out of range.
+    #: What `scatter_rows` gives at any rank, and 0. Or else `x`, and a row that is out of range.
     _scatter_and_check = TupleOp(
         "scatter_and_check", kernel(indexing.scatter_and_check, takes_packed=True)
     )
@@ -213,14 +214,15 @@ class Indexing(Taking):
         rows, length = index.array, x.shape[0]
         if rows.dtype is dtypes.uint64 or not self._kernel_can_check(rows):
             return False
-        value = self._xp.broadcast_to(value, rows.shape + x.shape[1:]).reshape(rows.size, -1)
-        rows = self._cast(rows, dtypes.int64).reshape(-1)
+        if value.shape != (shape := rows.shape + x.shape[1:]):
+            value = self._xp.broadcast_to(value, shape)
+        rows = self._cast(rows, dtypes.int64)
 
         def written() -> Array:
-            updated, bad_index = self._scatter_and_check(x.reshape(length, -1), rows, value)
+            updated, bad_index = self._scatter_and_check(x, rows, value)
             verify = bad_index_check("i", index.axis, length)
             self._check_later("setitem", updated, bad_index, verify, harmless=True)
-            return updated.reshape(x.shape)
+            return updated
 
         x._engine._rewrite(x, written)
         return True

@@ -156,8 +156,9 @@ def in_three(sizes: Sequence[int], missing: int = 1) -> tuple[int, ...]:
     return (missing,) * (3 - len(sizes)) + tuple(sizes)
 
 
+@lru_cache(maxsize=256)
 def float_word(value: float) -> int:
-    """The word with the bits of a float32."""
+    """The word with the bits of a float32. A zero may come with either sign."""
     with np.errstate(over="ignore"):
         return int(np.float32(value).view(np.int32))
 

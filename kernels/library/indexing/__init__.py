@@ -49,10 +49,10 @@ def scatter_and_check(target: Target, x: A, rows: mx.array, values: A) -> tuple[
 
     No array is empty. The results have no rules for MLX's transforms.
     """
+    stream, rows = target.stream, flattened(rows, stream=target.stream)
     # The two words of a complex128 are two columns.
-    bits, new_bits = (
-        flattened(as_bits(target, one, one.shape), 1, stream=target.stream) for one in (x, values)
-    )
+    bits = mx.reshape(as_bits(target, x, x.shape), (x.shape[0], -1), stream=stream)
+    new_bits = mx.reshape(as_bits(target, values, values.shape), (rows.size, -1), stream=stream)
     check_size("scatter", bits.size, new_bits.size)
     layout = group_layout(divide_up(rows.size, GROUP_SIZE))
     (writers,) = _CLAIM.launch(

@@ -208,7 +208,7 @@ class MLXEngine(Engine):
         )
         storage.tracers &= ~DIFFERENTIATED
         storage.pending_cost += 1
-        data = own._replace(storage=storage) if own.recipe else storage
+        data = View(storage, own.layout) if own.layout else storage
         return Array(x._backend, x._engine, data, x._dtype, x._shape, x._is_read_only)
 
     def as_loss(self, bits: mx.array, dtype: DType) -> mx.array:

@@ -6,7 +6,7 @@ import math
 from functools import cached_property, lru_cache
 
 from ...array.shapes import Shape
-from ...array.views import Broadcast, Reshape, Slice, Transpose, ViewStep, as_slice
+from ...array.views import Broadcast, Diagonal, Reshape, Slice, Transpose, ViewStep, as_slice
 from ...kernels.library.chain import patches
 from ...kernels.runtime.arrays import row_strides
 from .recipes import Recipe, extended
@@ -71,6 +71,8 @@ def _strides_and_offset(recipe: Recipe, shape: Shape) -> tuple[Shape, int] | Non
         elif type(step) is Broadcast:
             own = [stride * (length > 1) for length, stride in zip(shape, strides, strict=True)]
             strides = (0,) * (len(step.shape) - len(shape)) + tuple(own)
+        elif type(step) is Diagonal:
+            strides = (*strides[:-2], sum(strides[-2:]) * (min(shape[-2:]) > 1))
         elif type(step) is Reshape:
             long = [axis for axis, length in enumerate(shape) if length > 1]
             if [shape[axis] for axis in long] == [length for length in step.shape if length > 1]:

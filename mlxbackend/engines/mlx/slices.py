@@ -4,6 +4,7 @@ import mlx.core as mx
 
 from ...array.shapes import replaced
 from ...array.views import as_slice
+from ...dispatch.scope import current_scope
 from .batching import take
 from .memory import LARGE_BYTES
 from .processor import Processor
@@ -21,7 +22,7 @@ def write(
     parent: mx.array, positions: tuple[range, ...], value: mx.array, processor: Processor
 ) -> mx.array:
     stream = processor.stream
-    if all(kept.step == 1 for kept in positions) and can_assign(processor):
+    if all(kept.step == 1 for kept in positions) and can_use_keys(processor):
         return assigned(parent, tuple(map(as_slice, positions)), value, stream)
     spans = tuple(map(_span, positions))
     written = None
@@ -43,8 +44,8 @@ def write(
     return mx.slice_update(parent, value, starts, range(parent.ndim), stream=stream)
 
 
-def can_assign(processor: Processor) -> bool:
-    """MLX's own assignment is the fastest, but it takes the default stream.
+def can_use_keys(processor: Processor) -> bool:
+    """MLX's own indexing is the fastest, but it takes the default stream.
 
     That is this thread's to choose, as long as the default device, which is the process's, stays.
     """
@@ -75,9 +76,7 @@ def _share_copied(kept: range, length: int) -> float:
 def _read_axis(parent: mx.array, axis: int, kept: range, processor: Processor) -> mx.array:
     span, stream = _span(kept), processor.stream
     if len(span) > len(kept):
-        stop = kept[-1] + (1 if kept.step > 0 else -1)
-        positions = mx.arange(kept.start, stop, kept.step, dtype=mx.int32, stream=stream)
-        taken = take(parent, positions, axis, stream=stream)
+        taken = _read_with_gaps(parent, axis, kept, processor)
         # Of a broadcast, this can be far more than the storage or the view.
         if taken.nbytes > 16 * LARGE_BYTES:
             processor.require_room(taken.nbytes)
@@ -89,3 +88,16 @@ def _read_axis(parent: mx.array, axis: int, kept: range, processor: Processor) -
     # On CUDA, MLX's matmul follows a negative stride out of its buffer. No GPU's op gets one.
     flipped = mx.flip(piece, axis, stream=stream)
     return mx.contiguous(flipped, stream=stream) if processor.is_gpu else flipped
+
+
+def _read_with_gaps(parent: mx.array, axis: int, kept: range, processor: Processor) -> mx.array:
+    """On CUDA, MLX takes seconds to build a gather, which only a transform needs here."""
+    span, stream = _span(kept), processor.stream
+    if current_scope().tracers or not can_use_keys(processor):
+        stop = kept[-1] + (1 if kept.step > 0 else -1)
+        positions = mx.arange(kept.start, stop, kept.step, dtype=mx.int32, stream=stream)
+        return take(parent, positions, axis, stream=stream)
+    with mx.stream(stream):
+        taken = parent[(*[slice(None)] * axis, slice(span.start, span.stop, abs(kept.step)))]
+    taken = mx.flip(taken, axis, stream=stream) if kept.step < 0 else taken
+    return mx.contiguous(taken, stream=stream)

@@ -13,8 +13,9 @@ import mlx.core as mx
 import numpy as np
 
 from ...array.handle import HostArray
-from ...array.shapes import Shape
+from ...array.shapes import MAX_LENGTH, Shape
 from ...array.views import Broadcast, Diagonal, Part, Reshape, Slice, Transpose, ViewStep
+from ...dispatch.scope import current_scope
 from ...kernels.runtime.arrays import COMPLEX128, AnyArray, Packed, bits_of, moved
 from ...kernels.runtime.rules import fronted
 from ...kernels.runtime.target import as_default
@@ -74,7 +75,7 @@ def may_be_unaligned(layout: Layout, itemsize: int) -> bool:
 
 def write(layout: Layout, base: AnyArray, value: AnyArray, processor: Processor) -> AnyArray:
     """`base` with `value` in the place of the view."""
-    if layout.key and base.dtype is not COMPLEX128 and slices.can_assign(processor):
+    if layout.key and base.dtype is not COMPLEX128 and slices.can_use_keys(processor):
         key, shape = layout.key
         bits = mx.reshape(bits_of(value), shape, stream=processor.stream)
         return moved(slices.assigned, base, key, bits, stream=processor.stream)
@@ -149,6 +150,11 @@ def _read(step: ViewStep, parent: mx.array, processor: Processor) -> mx.array:
             return mx.broadcast_to(parent, shape, stream=stream)
         case Part(imaginary):
             return (mx.imag if imaginary else mx.real)(parent, stream=stream)
+        case Diagonal() if 0 < parent.size <= MAX_LENGTH and not current_scope().tracers:
+            *batch, rows, columns = parent.shape
+            flat = mx.reshape(parent, (*batch, rows * columns), stream=stream)
+            line = range(0, min(rows, columns) * (columns + 1), columns + 1)
+            return slices.read(flat, (*map(range, batch), line), processor)
         case Diagonal() if parent.size:  # A gather, with the fault of `mx.take` in its gradient.
             return fronted([mx.diagonal(parent, 0, -2, -1, stream=stream)], stream)[0]
     return mx.reshape(parent, step.shape_from(parent.shape), stream=stream)

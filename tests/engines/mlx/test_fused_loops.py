@@ -199,8 +199,9 @@ def test_all_that_is_needed_later_comes_from_one_launch(gpu_xp, built_at_once):
     values = normal(SIZE)
     x = gpu_xp.asarray(values)
     results, before = twice(lambda: steps(gpu_xp, x)), launches()
-    assert_same(results[::-1], steps(np, values)[::-1])
+    gpu_xp.eval(results[::-1])
     assert launches() == before + 1
+    assert_same(results, steps(np, values))
 
 
 def test_a_temporary_is_not_stored(gpu_xp, built_at_once, kernels):

@@ -111,6 +111,7 @@ VIEWS = [
     lambda x: x.reshape(12, -1)[1:, 2:],
     lambda x: x[1:].reshape(-1, 5),
     lambda x: x[:, :1].T,
+    lambda x: x[::-1, 1:].diagonal(0, 1, 2),
     lambda x: x[5:0:-1, 7:8:100],
 ]
 
