@@ -23,7 +23,7 @@ def _widened(x: np.ndarray) -> np.ndarray:
     return np.asarray(x * np.float64(math.pi / 3))
 
 
-def _in_float64(workload: Workload) -> Workload:
+def in_float64(workload: Workload) -> Workload:
     """Its tolerance shrinks so far that no step in float32 could pass."""
     return replace(
         workload,
@@ -83,8 +83,8 @@ _MORE_OPS = [
     _draws("standard_normal", "randn_like"),
 ]
 
-OPS = [_in_float64(one) for one in (*FLOAT32_OPS, *_MORE_OPS)]
-JOBS = [_in_float64(one) for one in FLOAT64_JOBS]
+OPS = [in_float64(one) for one in (*FLOAT32_OPS, *_MORE_OPS)]
+JOBS = [in_float64(one) for one in FLOAT64_JOBS]
 
 #: The most that software binary64 may take, as a multiple of the time with `double`.
 SOFTWARE_LIMITS = {

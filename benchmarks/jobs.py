@@ -8,8 +8,10 @@ import numpy as np
 import sklearn
 from scipy import signal, stats
 from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.mixture import GaussianMixture
 from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import StandardScaler
 from workload import Workload, matrix, normal
@@ -47,6 +49,16 @@ def _logistic_regression(xp: Any, x: Any, y: Any) -> Any:
 
 def _naive_bayes(xp: Any, x: Any, y: Any) -> Any:
     return GaussianNB().fit(x, y).predict_proba(x)
+
+
+def _discriminants(xp: Any, x: Any, y: Any) -> Any:
+    return LinearDiscriminantAnalysis().fit(x, y).decision_function(x)
+
+
+def _mixture(xp: Any, x: Any) -> Any:
+    """The tolerance ends it after a few steps."""
+    mixture = GaussianMixture(4, init_params="random", tol=1e-2, random_state=0)
+    return mixture.fit(x).score_samples(x)
 
 
 def _t_test(xp: Any, x: Any) -> Any:
@@ -132,4 +144,17 @@ FLOAT64_JOBS = [
         for one in JOBS
         if one.name in ("logistic regression", "pairwise distances", "fftconvolve")
     ),
+]
+
+#: Those whose time is in decompositions. They too are timed in float64.
+ESTIMATORS = [
+    *(one for one in JOBS if one.name in ("PCA", "ridge")),
+    _job(
+        "PCA by SVD",
+        lambda n: [_samples(n)],
+        lambda xp, x: PCA(8, svd_solver="full").fit_transform(x),
+        tolerance=1e-2,
+    ),
+    _job("LDA", _classification, _discriminants, tolerance=1e-3),
+    _job("GaussianMixture", lambda n: [_samples(n)], _mixture, tolerance=1e-3),
 ]

@@ -5,6 +5,7 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 from float64_report import float64_sections
+from linalg_report import linalg_sections
 from runs import LOOP_SIZES, OURS, SAVED, Run
 from speed_targets import target_sections
 from tables import hardware, ms, ratio, table
@@ -221,6 +222,7 @@ def page() -> str:
         *targets,
         *gpu_sections(gpu),
         *float64_sections(float64),
+        *linalg_sections(Run(SAVED / "gpu-linalg.json")),
         *cpu_sections(cpu, gpu),
     ]
     return "\n\n".join(sections) + "\n"

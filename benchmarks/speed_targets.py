@@ -16,11 +16,11 @@ def _row(what: str, limit: float, figure: float, which: str = "") -> list[str]:
     return [what, f"{limit:g}", f"{figure:,.2f}{note}", "Met" if figure <= limit else "Missed"]
 
 
-def _mean(what: str, limit: float, figures: Figures) -> list[str]:
+def mean_row(what: str, limit: float, figures: Figures) -> list[str]:
     return _row(f"{what}, geometric mean", limit, geometric_mean(figures.values()))
 
 
-def _worst(what: str, limit: float, figures: Figures) -> list[str]:
+def worst_row(what: str, limit: float, figures: Figures) -> list[str]:
     name = max(figures, key=figures.__getitem__)
     return _row(f"{what}, worst", limit, figures[name], name)
 
@@ -61,19 +61,21 @@ def target_sections(gpu: Run, float64: Run, cpu: Run) -> list[str]:
     }
     elements = {name: cpu.seconds(name, OURS, "small") * 1e6 for name in cpu.names("element")}
     rows = [
-        _mean("Loops over the faster peer", 0.6, _loops(gpu)),
-        _worst("Loops over the faster peer", 1.25, _loops(gpu)),
-        _worst("Their first run, in seconds more than PyTorch's", 2, _first_runs(gpu)),
+        mean_row("Loops over the faster peer", 0.6, _loops(gpu)),
+        worst_row("Loops over the faster peer", 1.25, _loops(gpu)),
+        worst_row("Their first run, in seconds more than PyTorch's", 2, _first_runs(gpu)),
         *[_row(f"`{name}`, over plain MLX", 1.3, one) for name, one in waits.items()],
-        _mean("Large ops in both precisions, over the faster peer", 0.95, ops),
-        _worst("Large ops in both precisions, over the faster peer", 1.4, ops),
-        _mean("scikit-learn and SciPy jobs, over PyTorch", 1.0, jobs),
-        _worst("scikit-learn and SciPy jobs, over PyTorch", 1.5, jobs),
+        mean_row("Large ops in both precisions, over the faster peer", 0.95, ops),
+        worst_row("Large ops in both precisions, over the faster peer", 1.4, ops),
+        mean_row("scikit-learn and SciPy jobs, over PyTorch", 1.0, jobs),
+        worst_row("scikit-learn and SciPy jobs, over PyTorch", 1.5, jobs),
         _row("An eager training step, over PyTorch", 1.0, step),
-        _worst("Layers, over PyTorch", 1.5, layers),
-        _worst("Peak memory, over PyTorch's", 2, _peaks(gpu, "op") | _peaks(float64, "float64 op")),
-        _mean("CPU: ops on 4,000 elements, over NumPy", 2.5, cpu.ratios("op", "small")),
-        _mean("CPU: loops, over NumPy", 2.5, _loops(cpu)),
-        _worst("CPU: one element, in µs", 2, elements),
+        worst_row("Layers, over PyTorch", 1.5, layers),
+        worst_row(
+            "Peak memory, over PyTorch's", 2, _peaks(gpu, "op") | _peaks(float64, "float64 op")
+        ),
+        mean_row("CPU: ops on 4,000 elements, over NumPy", 2.5, cpu.ratios("op", "small")),
+        mean_row("CPU: loops, over NumPy", 2.5, _loops(cpu)),
+        worst_row("CPU: one element, in µs", 2, elements),
     ]
     return ["## Targets", table(["", "At most", "Figure", "Verdict"], rows)]

@@ -26,6 +26,15 @@ norm = _of(_Linalg.norm)
 matrix_norm = _of(_Linalg.matrix_norm)
 vector_norm = _of(_Linalg.vector_norm)
 
+# Systems
+cho_solve = _of(_Linalg.cho_solve)
+lu_factor = _of(_Linalg.lu_factor)
+lu_solve = _of(_Linalg.lu_solve)
+solve_triangular = _of(_Linalg.solve_triangular)
+
+# Exponential
+expm = _of(_Linalg.expm)
+
 # Decompositions
 cholesky = _of(_Linalg.cholesky)
 det = _of(_Linalg.det)
@@ -43,8 +52,8 @@ svd = _of(_Linalg.svd)
 svdvals = _of(_Linalg.svdvals)
 
 __all__ = [
-    "LinAlgError", "cholesky", "cross", "det", "diagonal", "eig", "eigh", "eigvals", "eigvalsh",
-    "inv", "lstsq", "matmul", "matrix_norm", "matrix_power", "matrix_rank", "matrix_transpose",
-    "norm", "outer", "pinv", "qr", "slogdet", "solve", "svd", "svdvals", "tensordot", "trace",
-    "vecdot", "vector_norm",
+    "LinAlgError", "cho_solve", "cholesky", "cross", "det", "diagonal", "eig", "eigh", "eigvals",
+    "eigvalsh", "expm", "inv", "lstsq", "lu_factor", "lu_solve", "matmul", "matrix_norm",
+    "matrix_power", "matrix_rank", "matrix_transpose", "norm", "outer", "pinv", "qr", "slogdet",
+    "solve", "solve_triangular", "svd", "svdvals", "tensordot", "trace", "vecdot", "vector_norm",
 ]  # fmt: skip

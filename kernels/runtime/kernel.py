@@ -94,7 +94,7 @@ class Kernel:
         signature = None
         if self.definition.standalone:
             sides = tuple(map(tuple, output_shapes)), tuple(grid), tuple(threadgroup)
-            kinds = tuple(output_dtypes), template and tuple(template.items()), init_value
+            kinds = tuple(output_dtypes), tuple(template.items()) if template else (), init_value
             signature = (
                 self,
                 target,

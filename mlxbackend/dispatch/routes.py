@@ -36,7 +36,7 @@ class Traits:
     has_short_fft: bool = False
     #: MLX's `compile` takes seconds to build each of its kernels.
     builds_slowly: bool = False
-    #: The vendor's libraries multiply and transform 64-bit floats.
+    #: The vendor's libraries decompose matrices, and multiply and transform 64-bit floats.
     has_libraries: bool = False
 
 

@@ -1,7 +1,6 @@
 """Decompositions, and the solves and inverses that are built on them.
 
-They go to NumPy's LAPACK. MLX runs them on the CPU too, but on bad input it hangs, ends the
-process or returns numbers, where users expect a LinAlgError at the call.
+A GPU takes those in `methods`, where placement.py finds that they pay. The CPU takes NumPy's.
 """
 
 from __future__ import annotations
@@ -18,13 +17,16 @@ from ...array.handle import HostArray
 from ...array.promotion import floating
 from ...array.shapes import broadcast, require_choice
 from ...dispatch.family import Family, op
-from ...dispatch.routes import ON_GPU, UNTRACED, CallCondition, Route, composite, host
+from ...dispatch.routes import CallCondition, Route, StaticCondition, composite, host
 from ...dispatch.routing import Op, TupleOp, detached
-from ...dispatch.scope import DIFFERENTIATED
+from ...dispatch.scope import ABSTRACT, DIFFERENTIATED, current_scope
 from ...engines.mlx.gradients import with_vjp
 from ..standard.linear_algebra import require_matrices
-from . import tall_svd
 from .gradients import RULES
+from .methods import lu, spectral
+from .methods.cholesky import cholesky
+from .methods.qr import qr
+from .placement import FACTORING, NOT_EMPTY, SPECTRUM, on_gpu
 from .spectral_gradients import eigh_rule, factored, pinv_rule, svd_rule
 from .traced import when_traced
 
@@ -50,8 +52,30 @@ class SVD(NamedTuple):
     Vh: Array
 
 
+_FACTORINGS: dict[str, Callable[..., Any]] = {
+    one.__name__: one for one in (cholesky, lu.det, lu.slogdet, lu.inv, lu.solve, qr)
+}
+_SPECTRA: dict[str, Callable[..., Any]] = {
+    one.__name__: one for one in (spectral.eigh, spectral.eigvalsh, spectral.svd, spectral.svdvals)
+}
+_COMPILED_COMPLEX = (
+    StaticCondition(
+        "it is for complex numbers in compile",
+        lambda s: s.dtype.kind == "c" and s.tracers == ABSTRACT,
+    ),
+    CallCondition("it is for compile", lambda *_, **__: current_scope().is_compiled),
+    NOT_EMPTY,
+)
+
+
 def _routes(name: str, function: Callable[..., Any] | None) -> tuple[Route, ...]:
-    return *when_traced(name), host(function or getattr(np.linalg, name))
+    others = *when_traced(name), host(function or getattr(np.linalg, name))
+    if name in _SPECTRA:
+        return on_gpu(_SPECTRA[name], SPECTRUM), *others
+    if run := _FACTORINGS.get(name):
+        in_blocks = composite(run, *_COMPILED_COMPLEX, differentiable=False)
+        return on_gpu(run, FACTORING), in_blocks, *others
+    return others
 
 
 def _lapack(name: str, function: Callable[..., Any] | None = None) -> Op:
@@ -78,13 +102,6 @@ def _as_complex(values: HostArray) -> HostArray:
     return values.astype(np.result_type(values, 1j))
 
 
-def _tall_svd(xp: Any, x: Array, *, full_matrices: bool) -> tuple[Array, ...]:
-    if factors := tall_svd.svd(xp, x):
-        return factors
-    stacked = xp.linalg.svd(x[None], full_matrices=False)  # A stack takes LAPACK's route.
-    return tuple(one[0] for one in stacked)
-
-
 class Decompositions(Family):
     def _matrices(self, x: Array, *, square: bool = True) -> Array:
         """`x`, checked, in a dtype that LAPACK has."""
@@ -98,7 +115,7 @@ class Decompositions(Family):
     @op
     def cholesky(self, x: Array, /, *, upper: bool = False) -> Array:
         """The triangular factor of a positive definite matrix. Raises LinAlgError for any other."""
-        return self._cholesky(self._matrices(x), upper=upper)
+        return self._cholesky(self._matrices(x), upper=bool(upper))
 
     _det = _lapack("det")
 
@@ -154,13 +171,17 @@ class Decompositions(Family):
     @op
     def solve(self, x1: Array, x2: Array, /) -> Array:
         """The `x` of `x1 @ x == x2`. Raises LinAlgError for a singular `x1`."""
+        return self._solve(*self._system(x1, x2))
+
+    def _system(self, x1: Array, x2: Array) -> list[Array]:
+        """Both sides, checked, in their common dtype."""
         a, b = self._promoted(
             self._matrices(x1), self._cast(x2, self._device._fit(floating(x2.dtype)))
         )
         if not b.ndim or b.shape[-2:][0] != a.shape[-1]:
             raise ValueError(f"shapes {x1.shape} and {x2.shape} do not make a linear system")
         broadcast(a.shape[:-2], b.shape[:-2])
-        return self._solve(a, b)
+        return [a, b]
 
     _qr = _lapack_factors("qr")
 
@@ -170,18 +191,12 @@ class Decompositions(Family):
         require_choice("mode", mode, "reduced", "complete")
         return QR(*self._qr(self._matrices(x, square=False), mode=mode))
 
-    _svd = TupleOp(
-        "linalg.svd",
-        composite(
-            _tall_svd, ON_GPU, UNTRACED, CallCondition("the matrix is not tall", tall_svd.is_tall)
-        ),
-        *_routes("svd", of_finite(np.linalg.svd)),
-    )
+    _svd = TupleOp("linalg.svd", *_routes("svd", of_finite(np.linalg.svd)))
 
     @op
     def svd(self, x: Array, /, *, full_matrices: bool = True) -> SVD:
         """The singular value decomposition. Raises LinAlgError for non-finite input."""
-        decompose = partial(self._svd, full_matrices=full_matrices)
+        decompose = partial(self._svd, full_matrices=bool(full_matrices))
         return SVD(*factored(decompose, svd_rule, self._matrices(x, square=False)))
 
     _svdvals = _lapack("svdvals", of_finite(np.linalg.svdvals))
@@ -214,4 +229,5 @@ class Decompositions(Family):
         xp = self._xp
         if rtol is None:
             rtol = max(x.shape[-2:]) * xp.finfo(singular.dtype).eps
-        return singular > xp.asarray(rtol, dtype=singular.dtype)[..., None] * singular[..., :1]
+        share = rtol if type(rtol) is float else xp.asarray(rtol, dtype=singular.dtype)[..., None]
+        return singular > share * singular[..., :1]

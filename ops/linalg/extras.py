@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.linalg import LinAlgError
 
+from ...array import dtypes
 from ...array.array import Array
 from ...array.shapes import Axes, as_axes, reduced
 from ...dispatch.family import op
-from ...dispatch.routes import host
-from ...dispatch.routing import TupleOp
+from ...dispatch.routes import CallCondition, StaticCondition, composite, host
+from ...dispatch.routing import TupleOp, detached
+from ...dispatch.scope import ABSTRACT, DIFFERENTIATED, current_scope
+from ..standard.linear_algebra import adjoint
 from .decompositions import of_finite
 from .norms import Norms
+from .placement import NOT_EMPTY, SPECTRUM, on_gpu
+
+if TYPE_CHECKING:
+    from ..._backend import MLXBackend
 
 
 class Lstsq(NamedTuple):
@@ -23,8 +31,47 @@ class Lstsq(NamedTuple):
     singular_values: Array
 
 
+def _lstsq_by_svd(xp: MLXBackend, a: Array, b: Array, *, rcond: float | None) -> tuple[Array, ...]:
+    (rows, unknowns), columns = a.shape, b if b.ndim == 2 else b[:, None]
+    u, s, vh = xp.linalg.svd(detached(a), full_matrices=False)
+    if rcond is None or rcond < 0:
+        # NumPy's cutoff is float64's, which the rounding of float32 would pass.
+        rcond = max(
+            2.0**-52 * (max(a.shape) if rcond is None else 0.5), 2.0**-18 * (s.itemsize == 4)
+        )
+    is_kept = s > rcond * s[:1]
+    if a._tracers & DIFFERENTIATED:
+        solution, s = xp.linalg.pinv(a, rtol=rcond) @ columns, xp.linalg.svdvals(a)
+    else:
+        inverses = xp.where(is_kept, 1 / xp.where(is_kept, s, 1), 0)
+        solution = adjoint(vh) @ (inverses[:, None] * (adjoint(u) @ columns))
+    rank = xp.astype(xp.count_nonzero(is_kept), dtypes.int32)
+    if rows <= unknowns or not (rank._tracers & ABSTRACT or rank == unknowns):
+        residuals = xp.zeros(0, dtype=s.dtype)
+    else:  # Without values the shape cannot follow the rank, so NaN stands for no residual.
+        squares = xp.sum(xp._squared_magnitude(columns - a @ solution), axis=0)
+        residuals = xp.where(rank == unknowns, squares, math.nan)
+    return solution if b.ndim == 2 else solution[:, 0], residuals, rank, s
+
+
+_BEYOND_NUMPY = CallCondition(
+    "it is for grad and compile",
+    lambda *xs, **_: current_scope().is_compiled or any(x._tracers & DIFFERENTIATED for x in xs),
+)
+
+
 class Extras(Norms):
-    _lstsq = TupleOp("linalg.lstsq", host(of_finite(np.linalg.lstsq)))
+    _lstsq = TupleOp(
+        "linalg.lstsq",
+        on_gpu(_lstsq_by_svd, SPECTRUM, differentiable=True),
+        composite(
+            _lstsq_by_svd,
+            StaticCondition("it is for transforms", lambda s: bool(s.tracers)),
+            _BEYOND_NUMPY,
+            NOT_EMPTY,
+        ),
+        host(of_finite(np.linalg.lstsq)),
+    )
 
     @op
     def lstsq(self, a: Array, b: Array, rcond: float | Array | None = None) -> Lstsq:

@@ -1,4 +1,4 @@
-"""The gradients of the decompositions, which NumPy computes out of MLX's sight.
+"""The gradients of the decompositions, which NumPy and our kernels compute out of MLX's sight.
 
 Each rule takes the backend, the inputs, the outputs and their cotangents, and the op's options.
 `cholesky` and `eigvalsh` are functions of Hermitian matrices, so their gradients are Hermitian.
@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ...array.array import Array
@@ -15,6 +16,7 @@ from ...dispatch.routing import detached
 from ...dispatch.scope import DIFFERENTIATED
 from ..standard.derivatives import summed_to
 from ..standard.linear_algebra import adjoint
+from .methods.lu import swap_rows
 from .spectral_gradients import (
     Arrays,
     cofactors,
@@ -115,7 +117,61 @@ def _svdvals(xp: MLXBackend, inputs: Arrays, values: Array, pulled: Array) -> li
     return [(u * pulled[..., None, :]) @ vh]
 
 
+def _solve_triangular(
+    xp: MLXBackend,
+    inputs: Arrays,
+    x: Array,
+    pulled: Array,
+    lower: bool,
+    transposed: bool,
+    unit: bool,
+) -> list[Array]:
+    a, b = inputs
+    by_b = _divided(a.mT if transposed else a, pulled, lower != transposed, unit)
+    by_a = -by_b @ adjoint(x)
+    triangle = partial(xp.tril, k=-unit) if lower else partial(xp.triu, k=int(unit))
+    return [summed_to(triangle(by_a.mT if transposed else by_a), a.shape), summed_to(by_b, b.shape)]
+
+
+def _divided(a: Array, b: Array, lower: bool, unit: bool = False) -> Array:
+    """`inv(adjoint(a)) @ b`, for a triangle of `a`. A zero on its diagonal raises nothing."""
+    return a._backend.linalg._substituted(a, b, lower, 2, unit)
+
+
+def _lu_factor(xp: MLXBackend, inputs: Arrays, outputs: Arrays, pulled: Arrays) -> list[Array]:
+    (factors, pivots), by_factors, size = outputs, pulled[0], min(outputs[0].shape[-2:])
+    corner, by_corner = factors[..., :size, :size], by_factors[..., :size, :size]
+    by_lower, by_upper = xp.tril(by_corner, k=-1), xp.triu(by_corner)
+
+    def over_upper(x: Array) -> Array:
+        return adjoint(_divided(adjoint(corner), adjoint(x), lower=True))
+
+    # The square corner settles both triangles, and the rest of the matrix is solved with them.
+    right = _divided(corner, by_factors[..., :size, size:], lower=True, unit=True)
+    below = over_upper(by_factors[..., size:, :size])
+    by_lower = by_lower - xp.tril(right @ adjoint(factors[..., :size, size:]), k=-1)
+    by_upper = by_upper - xp.triu(adjoint(factors[..., size:, :size]) @ below)
+    lower = xp.tril(corner, k=-1) + xp.eye(size, dtype=corner.dtype)
+    inner = xp.tril(adjoint(lower) @ by_lower, k=-1) + xp.triu(by_upper @ adjoint(xp.triu(corner)))
+    square = over_upper(_divided(corner, inner, lower=True, unit=True))
+    whole = (
+        xp.concat([square, right], axis=-1) if right.size else xp.concat([square, below], axis=-2)
+    )
+    return [swap_rows(whole, pivots, undo=True)]
+
+
 RULES: dict[str, Callable[..., list[Array]]] = {
     rule.__name__[1:]: rule
-    for rule in (_inv, _solve, _det, _slogdet, _cholesky, _eigvalsh, _qr, _svdvals)
+    for rule in (
+        _inv,
+        _solve,
+        _det,
+        _slogdet,
+        _cholesky,
+        _eigvalsh,
+        _qr,
+        _svdvals,
+        _solve_triangular,
+        _lu_factor,
+    )
 }

@@ -28,8 +28,12 @@ if TYPE_CHECKING:
 Arrays: TypeAlias = tuple[Array, ...]
 #: The cotangent of each factor, or None for one that the loss does not use.
 Cotangents: TypeAlias = "list[Array | None]"
-#: LAPACK works in float64, and errs by up to this much of the largest value.
-_NOISE = 2.0**-48
+
+
+def _noise(values: Array) -> float:
+    """The error of a value, as a share of the largest. NumPy always works in float64."""
+    is_single = values.dtype is dtypes.float32 and values._backend._device._is_gpu
+    return 2.0**-21 if is_single else 2.0**-48
 
 
 def resolution(x: Array) -> float:
@@ -101,7 +105,7 @@ def _divisors(gaps: Array, values: Array, dividends: Array, weights: Array, blur
     xp, tiny = gaps._backend, resolution(values)
     largest = xp.max(xp.abs(detached(values)), axis=-1, keepdims=True)[..., None]
     has_cancelled = xp.abs(detached(dividends)) <= tiny * weights
-    least = tiny * xp.where(has_cancelled, largest, blur) + _NOISE * largest
+    least = tiny * xp.where(has_cancelled, largest, blur) + _noise(values) * largest
     is_tied = xp.abs(detached(gaps)) <= least
     if not current_scope().order:  # Vectors that the loss leaves out add nothing, at any gap but 0.
         is_tied = is_tied & ((weights != 0) | (gaps == 0))
@@ -203,7 +207,7 @@ def norm_rule(inputs: Arrays, norm: Array, pulled: Array) -> list[Any]:
 
     def curvature(given: Arrays, _: Array, pulled: Array) -> list[Any]:
         (u, s, vh), shares = xp.linalg.svd(given[0], full_matrices=False), given[1]
-        s = xp.where(s <= _NOISE * s[..., :1], 0, s)  # A kink, and not a huge curvature.
+        s = xp.where(s <= _noise(s) * s[..., :1], 0, s)  # A kink, and not a huge curvature.
         steps, gaps = (_pairwise(xp.subtract, x) for x in (shares, s))
         quotients = steps / xp.where(steps == 0, 1, gaps)
         return [_through_function(xp, (u, s, vh), pulled, shares, quotients), None]

@@ -1,4 +1,4 @@
-"""The decompositions under `compile` and `vmap`, where NumPy cannot run.
+"""The CPU's decompositions under `compile` and `vmap`, where NumPy cannot run.
 
 MLX's LAPACK calls hang or end the process on bad input. So a bad matrix is replaced by a harmless
 one, and its LinAlgError comes when the result is read.
@@ -26,7 +26,7 @@ from ...dispatch.routes import (
 )
 from ...dispatch.routing import TupleOp
 from ...dispatch.scope import ABSTRACT
-from ...kernels.runtime.rules import batch_first
+from ...kernels.runtime.rules import batch_first, fronted
 from ...kernels.runtime.target import as_default
 
 if TYPE_CHECKING:
@@ -52,7 +52,8 @@ def _over_stacks(*matrices: mx.array, name: str, stream: mx.Stream) -> Any:
     """A function of `mx.linalg`. All take stacks, and yet most have no rule for vmap."""
 
     def run(*arrays: mx.array) -> list[mx.array]:
-        result = getattr(mx.linalg, name)(*arrays, stream=stream)
+        # MLX's compiler gives a result of one element too few strides, and LAPACK's copy overruns.
+        result = getattr(mx.linalg, name)(*fronted(arrays, stream), stream=stream)
         return [result] if isinstance(result, mx.array) else list(result)
 
     def batch(primals: Any, axes: Any) -> tuple[list[mx.array], list[int]]:
@@ -113,6 +114,8 @@ def _solve(xp: MLXBackend, a: Array, b: Array, name: str = "solve") -> Array:
     a, checked = _where_sound(
         xp, name, a, xp.all(_pivots(xp, a)[0] != 0, axis=-1), "Singular matrix"
     )
+    if a.shape[-1] == 1:  # The steps within MLX's `solve` would meet that fault of the strides.
+        return checked(b / a)
     batch = broadcast(a.shape[:-2], b.shape[:-2])
     stacks = (xp.broadcast_to(x, batch + x.shape[-2:]) for x in (a, b))
     return checked(_mlx_linalg(xp, *stacks, name="solve")[0])

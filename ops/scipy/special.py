@@ -35,19 +35,19 @@ _REAL = kinds("f", "it is for real numbers")
 
 
 @cache
-def _has_scipy() -> bool:
+def has_scipy() -> bool:
     return importlib.util.find_spec("scipy") is not None
 
 
 #: Complex numbers have no other route, so they go on to the error that says what to install.
 _WITH_SCIPY = CallCondition(
-    "SciPy is not installed", lambda *operands: _has_scipy(), lambda s: s.dtype.kind != "c"
+    "SciPy is not installed", lambda *operands: has_scipy(), lambda s: s.dtype.kind != "c"
 )
 
 
 def _by_scipy(name: str, *operands: HostArray) -> Any:
     """SciPy dispatches on its arguments, and these are NumPy's, so it does not call back."""
-    if not _has_scipy():
+    if not has_scipy():
         raise ImportError(
             f"special.{name} of {operands[0].dtype} needs SciPy on the CPU: pip install scipy"
         )

@@ -148,6 +148,8 @@ _BY_NAME = {
     "repetitions": [(2, 1, 2)],
     "n": [2, 5, -1],
     "full_matrices": [False],
+    "trans": [1, 2],
+    **{name: [True] for name in ("lower", "unit_diagonal")},
     **{name: [True] for name in ("keepdims", "descending", "include_initial", "upper", "invert")},
 }
 #: Arguments that their signatures do not tell, by op.
@@ -161,6 +163,10 @@ _BY_OP = {
     ],
     "full": lambda x: [[(2, 3), x()]],
     "searchsorted": lambda x: [[_changed(x(5), np.sort), x(*shape)] for shape in [(2, 3), ()]],
+    "linalg.cho_solve": lambda x: [[(x(3, 3), True), x(3)], [(x(2, 3, 3), False), x(3, 2)]],
+    "linalg.lu_solve": lambda x: [
+        [(x(3, 3), _positions(3)), x(*shape)] for shape in [(3,), (2, 3, 2)]
+    ],
     "bincount": lambda x: [[_positions(6, below=4), x(6)]],
 }
 

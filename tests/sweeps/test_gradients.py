@@ -16,7 +16,7 @@ from sweeps.slopes import expectations, probes
 from mlxbackend import TraceError
 
 #: These refuse, by name.
-REFUSING = {"histogram", "linalg.eig", "linalg.eigvals", "linalg.lstsq", "quantize"}
+REFUSING = {"histogram", "linalg.eig", "linalg.eigvals", "quantize"}
 #: Where values repeat or the rank drops, the derivatives of these orders may be NaN.
 THROUGH_VECTORS = {
     **dict.fromkeys(["linalg.eigh", "linalg.svd", "linalg.qr"], (1, 2)),

@@ -106,7 +106,7 @@ def gradient_of(xp, call, is_masked):
 
 
 #: These have no gradient, or one that depends on the arbitrary signs of their results.
-NO_GRADIENT = {"quantize", *(f"linalg.{one}" for one in ("eig", "eigvals", "lstsq", "eigh", "svd"))}
+NO_GRADIENT = {"quantize", *(f"linalg.{one}" for one in ("eig", "eigvals", "eigh", "svd"))}
 DIFFERENTIABLE = set(OPS) - NO_GRADIENT - READS_VALUES | {"getitem", "setitem", "where"}
 
 

@@ -12,6 +12,14 @@ typedef unsigned int atomic_uint;
 
 INLINE void group_barrier() { __syncthreads(); }
 INLINE void lane_barrier() { __syncwarp(); }
+INLINE void device_barrier() { __syncthreads(); }
+
+// An output that other threads write too. The compiler would keep its values across a barrier.
+template <typename T>
+INLINE T* shared_by_threads(T* output) {
+  asm volatile("" : "+l"(output));
+  return output;
+}
 
 // Every lane of the warp must make these calls. V is 32 bits wide.
 template <typename V>

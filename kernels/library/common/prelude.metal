@@ -7,6 +7,11 @@
 
 INLINE void group_barrier() { threadgroup_barrier(mem_flags::mem_threadgroup); }
 INLINE void lane_barrier() { simdgroup_barrier(mem_flags::mem_threadgroup); }
+INLINE void device_barrier() { threadgroup_barrier(mem_flags::mem_device); }
+
+// An output that other threads write too.
+template <typename P>
+INLINE P shared_by_threads(P output) { return output; }
 
 // Every lane of the SIMD group must make these calls. V is 32 bits wide.
 template <typename V>

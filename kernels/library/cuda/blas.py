@@ -5,7 +5,7 @@ cuBLAS reads matrices by columns, so it sees each of ours transposed, and comput
 
 import ctypes
 import math
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import product
 from typing import NamedTuple, TypeAlias
 
@@ -24,7 +24,7 @@ from ...runtime.arrays import (
 from ...runtime.target import Target
 from ..matmul.batches import Axis, batch_axes
 from .buffers import contiguous, locate, locate_aligned
-from .driver import CUBLAS, context_of, using
+from .driver import CUBLAS, blas_handle, context_of, using
 
 #: A call steps along one batch axis. Past this many calls, a copy that merges the axes is cheaper.
 _MOST_CALLS = 64
@@ -75,7 +75,7 @@ def matmul(target: Target, a: Strided, b: Strided) -> Packed:
         for starts in plan.starts:
             places = zip(buffers, (a.offset, b.offset, 0), starts, strict=True)
             addresses = [one.address + (offset + start) * size for one, offset, start in places]
-            _multiply(_handle(context), "Z" if dtype is COMPLEX128 else "D", plan, *addresses)
+            _multiply(blas_handle(context), "Z" if dtype is COMPLEX128 else "D", plan, *addresses)
     return Packed(buffers[2].array, dtype)
 
 
@@ -100,12 +100,6 @@ def _multiply(handle: int, letter: str, plan: _Plan, a: int, b: int, out: int) -
         CUBLAS.call(
             f"cublas{letter}gemv_v2_64", handle, along_k, *sides, _ONE, matrix, leading, *vectors
         )
-
-
-@cache
-def _handle(context: int) -> int:
-    """One for each GPU, made while its context is current."""
-    return CUBLAS.fetch("cublasCreate_v2")
 
 
 @lru_cache(maxsize=1024)

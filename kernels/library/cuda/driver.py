@@ -1,4 +1,4 @@
-"""Calls into CUDA's driver, cuBLAS and cuFFT, through ctypes."""
+"""Calls into CUDA's driver, cuBLAS, cuSOLVER and cuFFT, through ctypes."""
 
 import ctypes
 import os
@@ -61,6 +61,7 @@ def _cublas() -> ctypes.CDLL:
 
 DRIVER = Library("CUDA", _linked_by_mlx, out_of_memory=2)
 CUFFT = Library("cuFFT", _linked_by_mlx, out_of_memory=2)
+CUSOLVER = Library("cuSOLVER", _linked_by_mlx, out_of_memory=2)
 CUBLAS = Library("cuBLAS", _cublas, out_of_memory=3)
 
 
@@ -70,6 +71,12 @@ def context_of(target: Target) -> int:
         target.evaluate(mx.zeros((1,), stream=target.stream))  # Makes that context current.
         _contexts[target.stream] = DRIVER.fetch("cuCtxGetCurrent")
     return _contexts[target.stream]
+
+
+@cache
+def blas_handle(context: int) -> int:
+    """One for each GPU, made while its context is current."""
+    return CUBLAS.fetch("cublasCreate_v2")
 
 
 @contextmanager

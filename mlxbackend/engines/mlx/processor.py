@@ -6,6 +6,7 @@ import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache, cached_property
 from typing import ClassVar
 
@@ -133,6 +134,18 @@ def software_float64() -> Iterator[None]:
         yield
     finally:
         _software_float64 = before
+        forget_choices()
+
+
+@contextmanager
+def without_libraries(processor: Processor) -> Iterator[None]:
+    """Within the block, CUDA takes the routes that Metal has in their place, in all threads."""
+    before, processor.traits = processor.traits, replace(processor.traits, has_libraries=False)
+    try:
+        forget_choices()
+        yield
+    finally:
+        processor.traits = before
         forget_choices()
 
 

@@ -37,9 +37,8 @@ def test_norm_along_one_axis_is_a_vector_norm(xp, order):
 
 @pytest.mark.parametrize("order", [None, "fro", "nuc", 1, -1, 2, -2, inf, -inf])
 def test_norm_along_two_axes_is_a_matrix_norm(xp, order):
-    on_host = order in ("nuc", 2, -2)  # LAPACK finds the singular values.
-    agrees(xp, "linalg.norm", sample((3, 4), "float64"), order, on_host=on_host)
-    agrees(xp, "linalg.norm", sample((2, 3, 4), "float64"), order, (2, 0), True, on_host=on_host)
+    agrees(xp, "linalg.norm", sample((3, 4), "float64"), order)
+    agrees(xp, "linalg.norm", sample((2, 3, 4), "float64"), order, (2, 0), True)
 
 
 def test_norm_is_flat_by_default(xp):

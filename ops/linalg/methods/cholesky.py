@@ -1,0 +1,52 @@
+"""Cholesky's decomposition."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ....array import dtypes
+from ....array.array import Array
+from ....dispatch.routes import composite
+from ....dispatch.routing import TupleOp
+from ....kernels.library import dense
+from ....kernels.library.cuda import solver
+from ...standard.linear_algebra import adjoint
+from .common import BLOCK, FEW, HAS_LIBRARY, IS_BLOCK, by_kernel, checked, library_call, with_zeros
+from .triangular import solve_triangular
+
+if TYPE_CHECKING:
+    from ...._backend import MLXBackend
+
+_potrf = library_call("potrf", solver.cholesky)
+
+
+def _by_block_columns(xp: MLXBackend, x: Array) -> tuple[Array, Array]:
+    size = x.shape[-1]
+    if size == 1:
+        return xp._cast(xp.sqrt(x.real), x.dtype), x.real[..., 0, 0] > 0
+    step, columns = BLOCK if size > BLOCK else 1, []
+    is_definite = xp.ones(x.shape[:-2], dtype=dtypes.bool)
+    for start in range(0, size, step):
+        column, holds = _factor(xp, x[..., :step, :step])
+        is_definite = is_definite & holds
+        if start + step < size:
+            right = solve_triangular(xp, column, adjoint(x[..., step:, :step]), lower=True)
+            x = x[..., step:, step:] - (below := adjoint(right)) @ right
+            column = xp.concat([column, below], axis=-2)
+        columns.append(with_zeros(column, above=start))
+    return xp.concat(columns, axis=-1), is_definite
+
+
+#: From the lower triangle: the lower factor, and whether the matrix is positive definite.
+_factor = TupleOp(
+    "linalg.cholesky_factor",
+    by_kernel(dense.cholesky, IS_BLOCK),
+    composite(lambda xp, x: _potrf(xp, xp.tril(x)), HAS_LIBRARY, FEW),
+    composite(_by_block_columns),
+).run
+
+
+def cholesky(xp: MLXBackend, x: Array, *, upper: bool) -> Array:
+    factor, is_definite = _factor(xp, x.mT if upper else x)
+    factor = factor.mT._copy() if upper else factor
+    return checked("cholesky", factor, is_definite, "Matrix is not positive definite")

@@ -1,0 +1,115 @@
+"""Eigenvalues of Hermitian matrices, and singular values. Our kernels use Jacobi's method."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ....array.array import Array
+from ....dispatch.routes import ShapeCondition, composite
+from ....dispatch.routing import TupleOp
+from ....kernels.library import dense
+from ....kernels.library.cuda import solver
+from ...standard.linear_algebra import adjoint
+from . import qr
+from .common import HAS_LIBRARY, PANEL, by_kernel, checked, count_of, library_call, moderated, suits
+
+if TYPE_CHECKING:
+    from ...._backend import MLXBackend
+
+Arrays = tuple[Array, ...]
+
+_syevd = library_call("syevd", solver.eigh)
+_gesvd = library_call("gesvd", solver.svd)
+_gesvdp = library_call("gesvdp", solver.polar_svd)
+
+
+def suits_kernel(count: int, rows: int, columns: int) -> bool:
+    """One threadgroup takes a whole matrix, so a larger side needs many to fill a GPU."""
+    short, long = sorted((rows, columns))
+    return long <= 4 * PANEL and (short <= PANEL or count >= short // 4)
+
+
+_SMALL = suits("the matrices are large or few", suits_kernel)
+
+
+def _eigh_by_library(xp: MLXBackend, x: Array, *, vectors: bool) -> Arrays:
+    x, scale, is_finite = moderated(xp.tril(x))
+    values, *basis, has_converged = _syevd(xp, xp.where(is_finite, x, 0), vectors=vectors)
+    return values * scale[..., 0], *basis, has_converged & is_finite[..., 0, 0]
+
+
+_eigh = TupleOp(
+    "linalg.eigenpairs",
+    by_kernel(dense.eigh, _SMALL),
+    composite(_eigh_by_library, HAS_LIBRARY),
+    by_kernel(dense.eigh),
+).run
+
+
+def eigh(xp: MLXBackend, x: Array, vectors: bool = True) -> Arrays:
+    *results, is_sound = _eigh(xp, x, vectors=vectors)
+    name = "eigh" if vectors else "eigvalsh"
+    complaint = "Eigenvalues did not converge: the matrix holds infs or NaNs"
+    return tuple([checked(name, one, is_sound, complaint) for one in results])
+
+
+def eigvalsh(xp: MLXBackend, x: Array) -> Array:
+    return eigh(xp, x, vectors=False)[0]
+
+
+def _svd_by_library(xp: MLXBackend, x: Array, *, width: int) -> Arrays:
+    x, scale, is_finite = moderated(x)
+    x, scale, is_finite = xp.where(is_finite, x, 0), scale[..., 0], is_finite[..., 0, 0]
+    if not width:
+        values, has_converged = _gesvd(xp, x, vectors=False)
+        return values * scale, has_converged & is_finite
+    u, values, v, is_exact = _gesvdp(xp, x)
+    if xp.all(is_exact):
+        return u, values * scale, adjoint(v)._copy(), is_finite
+    u, values, vh, has_converged = _gesvd(xp, x, vectors=True)
+    return u, values * scale, vh, has_converged & is_finite
+
+
+#: Of a matrix that is square, or small and not wide. U has `width` columns, or is left out.
+_svd = TupleOp(
+    "linalg.singular_triplets",
+    by_kernel(dense.svd, _SMALL),
+    composite(
+        _svd_by_library,
+        HAS_LIBRARY,
+        ShapeCondition("it is for square matrices", lambda x, **_: x.shape[-2] == x.shape[-1]),
+    ),
+    by_kernel(dense.svd),
+).run
+
+
+def _checked_svd(xp: MLXBackend, name: str, x: Array, width: int) -> Arrays:
+    *results, is_sound = _svd(xp, x, width=width)
+    complaint = "SVD did not converge: the matrix holds infs or NaNs"
+    return tuple([checked(name, one, is_sound, complaint) for one in results])
+
+
+def _needs_qr(x: Array) -> bool:
+    rows, columns = x.shape[-2:]
+    return rows > columns and not suits_kernel(count_of(x), rows, columns)
+
+
+def svd(xp: MLXBackend, x: Array, *, full_matrices: bool) -> Arrays:
+    rows, columns = x.shape[-2:]
+    if rows < columns:
+        u, values, vh = svd(xp, x.mT, full_matrices=full_matrices)
+        return vh.mT._copy(), values, u.mT._copy()
+    width = rows if full_matrices else columns
+    if not _needs_qr(x):
+        return _checked_svd(xp, "svd", x, width)
+    q, r = qr.factor(xp, x, width=width)
+    u, values, vh = xp.linalg.svd(r[..., :columns, :])
+    u = q[..., :columns] @ u
+    return xp.concat([u, q[..., columns:]], axis=-1) if full_matrices else u, values, vh
+
+
+def svdvals(xp: MLXBackend, x: Array) -> Array:
+    x = x.mT if x.shape[-2] < x.shape[-1] else x
+    if _needs_qr(x):
+        return xp.linalg.svdvals(qr.factor(xp, x, width=x.shape[-1])[1])
+    return _checked_svd(xp, "svdvals", x, 0)[0]
