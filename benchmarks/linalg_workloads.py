@@ -77,7 +77,7 @@ class Decomposition:
 
     @property
     def name(self) -> str:
-        sides = " × ".join(f"{one:,}" for one in self.shape)  # noqa: RUF001
+        sides = "x".join(map(str, self.shape))
         return f"{self.call}, {sides}, {self.dtype}{', blocked' * (self.kind == BLOCKED)}"
 
     def matrices(self, is_small: bool) -> np.ndarray:

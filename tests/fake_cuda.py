@@ -33,10 +33,11 @@ def faked(target: Target) -> Iterator["FakeCuda"]:
     fake = FakeCuda(target)
     with ExitStack() as stack:
         stack.enter_context(mock.patch.object(driver, "_contexts", {}))
-        for module, name in ((driver, "DRIVER"), (blas, "CUBLAS"), (fft, "CUFFT")):
+        libraries = (driver, "DRIVER"), (driver, "CUBLAS"), (blas, "CUBLAS"), (fft, "CUFFT")
+        for module, name in libraries:
             library = getattr(module, name)._replace(load=lambda: fake)
             stack.enter_context(mock.patch.object(module, name, library))
-        for cache in (blas._handle, fft._plan):
+        for cache in (driver.blas_handle, fft._plan):
             stack.callback(cache.cache_clear)
         yield fake
 

@@ -13,14 +13,15 @@ from ....kernels.library import dense
 from ....kernels.library.cuda import solver
 from .common import (
     FEW,
+    HAS_LIBRARY,
     IS_BLOCK,
     IS_PANEL,
     PANEL,
     by_kernel,
-    by_library,
     checked,
     first_half,
     for_each_system,
+    library_call,
 )
 from .triangular import solve_triangular
 
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
     from ...._backend import MLXBackend
 
 Arrays = tuple[Array, ...]
+
+_getrf = library_call("getrf", solver.lu)
 
 
 def _swap_by_positions(xp: MLXBackend, x: Array, pivots: Array, *, undo: bool) -> Arrays:
@@ -75,11 +78,18 @@ def _by_halves(xp: MLXBackend, x: Array) -> Arrays:
     return xp.concat([top, bottom], axis=-2), pivots, is_regular & holds
 
 
+def _by_library(xp: MLXBackend, x: Array) -> Arrays:
+    """cuSOLVER can lose a NaN, or take it for a zero."""
+    factors, pivots, is_regular = _getrf(xp, x)
+    is_finite = xp.all(xp.isfinite(x), axis=(-2, -1))
+    return xp.where(is_finite[..., None, None], factors, xp.nan), pivots, is_regular | ~is_finite
+
+
 #: L and U in one matrix, the int32 pivots, and whether none of those is zero.
 factor: Any = TupleOp(
     "linalg.lu",
     by_kernel(dense.lu, IS_BLOCK),
-    by_library(solver.lu, FEW),
+    composite(_by_library, HAS_LIBRARY, FEW),
     by_kernel(dense.lu, IS_PANEL),
     composite(_by_halves),
 ).run

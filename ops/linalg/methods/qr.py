@@ -108,9 +108,10 @@ def _by_slabs(xp: MLXBackend, x: Array, *, width: int) -> Arrays:
 
 
 def _by_library(xp: MLXBackend, x: Array, *, width: int) -> Arrays:
-    x, scale, _ = moderated(x)
+    x, scale, is_finite = moderated(x)
     q, packed = _geqrf(xp, x, width=width)
-    return q, xp.triu(packed[..., :width, :]) * scale
+    r = xp.triu(packed[..., :width, :]) * scale
+    return xp.where(is_finite, q, xp.nan), xp.where(is_finite, r, xp.nan)
 
 
 def _is_tall(x: Array, *, width: int) -> bool:

@@ -32,9 +32,26 @@ def suits_kernel(count: int, rows: int, columns: int) -> bool:
 _SMALL = suits("the matrices are large or few", suits_kernel)
 
 
+def _is_plausible(xp: MLXBackend, values: Array, *basis: Array) -> bool:
+    """Whether the values ascend, and the basis leaves a vector as it is on a way there and back."""
+    size, holds = values.shape[-1], xp.all(values[..., 1:] >= values[..., :-1])
+    for vectors in basis:
+        probe = xp.cos(xp.arange(size, dtype=values.dtype))[:, None]
+        error = xp.abs(vectors @ (adjoint(vectors) @ probe) - probe)
+        holds = holds & (xp.max(error) < 32 * size**0.5 * xp.finfo(values.dtype).eps)
+    return bool(holds)
+
+
 def _eigh_by_library(xp: MLXBackend, x: Array, *, vectors: bool) -> Arrays:
     x, scale, is_finite = moderated(xp.tril(x))
-    values, *basis, has_converged = _syevd(xp, xp.where(is_finite, x, 0), vectors=vectors)
+    x = xp.where(is_finite, x, 0)
+    values, *basis, has_converged = _syevd(xp, x, vectors=vectors)
+    if not _is_plausible(xp, values, *basis):
+        # cuSOLVER goes wrong, and does not say so, where its steps underflow, as on a matrix of
+        # ones. Noise of the size of a rounding prevents that.
+        noise = xp.random.default_rng(0).standard_normal(x.shape[-2:], dtype=values.dtype)
+        step = xp.finfo(x.dtype).eps * xp.max(xp.abs(x), axis=(-2, -1), keepdims=True)
+        values, *basis, has_converged = _syevd(xp, x + step * noise, vectors=vectors)
     return values * scale[..., 0], *basis, has_converged & is_finite[..., 0, 0]
 
 

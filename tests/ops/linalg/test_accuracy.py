@@ -240,6 +240,25 @@ def test_infs_and_nans_end_and_spare_the_other_matrices(gpu_xp, dtype, bad):
             assert is_finite.tolist() == [False] + [True] * (count - 1)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_eigenvalues_survive_steps_that_underflow(gpu_xp, dtype):
+    for side in [6, *[100, 257] * (gpu_xp.device.kind == "gpu")]:
+        line, tiny = np.arange(side), np.finfo(dtype).tiny ** 0.5
+        bell = np.exp(-(np.subtract.outer(line, line) ** 2.0))
+        faint = np.where(line % 5, 1, tiny / 1e3)
+        for a in (
+            bell,
+            np.ones_like(bell) + np.eye(side),
+            np.outer(faint, faint) + bell * (bell == 1),
+        ):
+            x = gpu_xp.asarray(a.astype(dtype))
+            with forbid_fallback():
+                values, vectors, alone = wide(*gpu_xp.linalg.eigh(x), gpu_xp.linalg.eigvalsh(x))
+            assert_orthonormal(vectors, dtype)
+            assert_small((vectors * values) @ vectors.T - a, norm(a), dtype, side)
+            assert_small((alone - np.linalg.eigvalsh(a))[None], norm(a), dtype, side)
+
+
 def test_a_determinant_overflows_only_if_it_must(gpu_xp):
     diagonals = np.array([[1e30, 1e30, 1e-35], [1e-30, -1e-30, 1e35], [1e30] * 3, [0, 1e30, 1e30]])
     with forbid_fallback():
