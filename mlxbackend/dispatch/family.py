@@ -117,7 +117,7 @@ class Family:
             if not values.all():
                 raise copy.copy(error)
 
-        self._check(op, result, self._xp.all(holds), verify)
+        self._check(op, result, self._xp.all(holds) if holds.ndim else holds, verify)
         return result
 
 

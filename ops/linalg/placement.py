@@ -88,6 +88,12 @@ FACTORING = [
 SPECTRUM = [
     *_unless_lapack_wins(_spectrum_gains),
     _unless_trivial(lambda s: not s.tracers & ABSTRACT),
+    ShapeCondition(
+        "NumPy is done before cuSOLVER's hundreds of launches would be",
+        lambda x, *_, **__: _spectrum_gains(x) or _work(x) > BLOCK**3,
+        lambda s: not s.tracers & ABSTRACT,
+        advisory=True,
+    ),
     CallCondition(
         "under compile and vmap, the CPU's LAPACK is faster than one threadgroup",
         lambda x, *_, **__: _is_small(x) or _spectrum_gains(x) or current_scope().forbids_fallback,

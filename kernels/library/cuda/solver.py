@@ -7,7 +7,7 @@ array is empty. Results are as those of the `dense` kernels, but are computed on
 import ctypes
 import math
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import mlx.core as mx
@@ -73,16 +73,31 @@ def cholesky(target: Target, x: AnyArray) -> Results:
     return _transposed(target, factor), _flags(info == 0)
 
 
-def lu(target: Target, x: AnyArray) -> Results:
-    (m, n), code, stream = x.shape[-2:], _TYPES[x.dtype].code, target.stream
-    routine = _Routine(
+def _getrf(x: AnyArray) -> _Routine:
+    (m, n), code = x.shape[-2:], _TYPES[x.dtype].code
+    return _Routine(
         "getrf",
-        lambda a, pivots: (m, n, code, a, m, pivots, code),
-        sizing=lambda a, _: (m, n, code, a, m, code),
+        lambda a, pivots, *_: (m, n, code, a, m, pivots, code),
+        sizing=lambda a, *_: (m, n, code, a, m, code),
     )
-    (factors, from_one), info = _run(target, routine, x, ((min(m, n),), mx.int64))
-    pivots = mx.subtract(from_one.astype(mx.int32, stream=stream), 1, stream=stream)
+
+
+def lu(target: Target, x: AnyArray) -> Results:
+    (factors, from_one), info = _run(target, _getrf(x), x, ((min(x.shape[-2:]),), mx.int64))
+    pivots = mx.subtract(from_one.astype(mx.int32, stream=target.stream), 1, stream=target.stream)
     return _transposed(target, factors), pivots, _flags(info == 0)
+
+
+def solve(target: Target, a: AnyArray, b: AnyArray) -> Results:
+    (n, columns), code, context = b.shape[-2:], _TYPES[a.dtype].code, context_of(target)
+
+    def substitute(factors: int, pivots: int, info: int, x: int, *_: int) -> None:
+        arguments = 0, n, columns, code, factors, n, pivots, code, x, n, info
+        CUSOLVER.call("cusolverDnXgetrs", *_handles(context), *arguments)
+
+    outputs = ((n,), mx.int64), ((4,), mx.int32), ((columns, n), b.dtype)
+    (*_, x), info = _run(target, _getrf(a), a, *outputs, then=substitute, last_from=b)
+    return _transposed(target, x), _flags(info == 0)
 
 
 def qr(target: Target, x: AnyArray, *, width: int) -> Results:
@@ -104,11 +119,11 @@ def qr(target: Target, x: AnyArray, *, width: int) -> Results:
     return _transposed(target, q), _transposed(target, packed)
 
 
-def eigh(target: Target, x: AnyArray, *, vectors: bool) -> Results:
+def eigh(target: Target, x: AnyArray) -> Results:
     n, (_, code, real_code, _) = x.shape[-1], _TYPES[x.dtype]
-    routine = _Routine("syevd", lambda a, w: (vectors, _LOWER, n, code, a, n, real_code, w, code))
+    routine = _Routine("syevd", lambda a, w: (1, _LOWER, n, code, a, n, real_code, w, code))
     (basis, values), info = _run(target, routine, x, ((n,), real_part(x.dtype)))
-    return values, *[_transposed(target, basis)] * vectors, _flags(info == 0)
+    return values, _transposed(target, basis), _flags(info == 0)
 
 
 def svd(target: Target, x: AnyArray, *, vectors: bool) -> Results:
@@ -177,30 +192,29 @@ def _run(
     *outputs: _Output,
     then: Callable[..., None] | None = None,
     room: int = 0,
+    last_from: AnyArray | None = None,
 ) -> tuple[list[Any], np.ndarray[Any, Any]]:
     """The matrices as the routine leaves them and its outputs, all by columns, and its `info`s.
 
     `then` follows each call, with its addresses, a work area of at least `room` bytes, and `info`.
+    The last output starts with the matrices `last_from`, if they are given.
     """
     *stack, m, n = x.shape
     context, name, count = context_of(target), f"cusolverDnX{routine.name}", math.prod(stack)
     outputs = ((n, m), x.dtype), *outputs
-    sizes = (ctypes.c_size_t * 2)()
-    with using(context):
-        handles, sizing = (
-            _handles(context),
-            (routine.sizing or routine.arguments)(*[0] * len(outputs)),
-        )
-        at = ctypes.addressof(sizes)
-        CUSOLVER.call(f"{name}_bufferSize", *handles, *sizing, at, at + 8)
+    sizes = _work_bytes(context, name, (routine.sizing or routine.arguments)(*[0] * len(outputs)))
     host_work = ctypes.create_string_buffer(max(sizes[1], 1))
     blanks = [(stored_shape((*stack, *one), dtype), stored_type(dtype)) for one, dtype in outputs]
     blanks += [((divide_up(max(sizes[0], room, 1), _WORK_ROW), _WORK_ROW), mx.uint8)]
     blanks += [((count + 2,), mx.int32)]  # MLX keeps a shorter array in the host's memory.
-    source, *buffers, work, status = locate(target, [bits_of(_transposed(target, x))], blanks)
+    given = [bits_of(_transposed(target, one)) for one in (x, last_from) if one is not None]
+    *located, work, status = locate(target, given, blanks)
+    sources, buffers = located[: len(given)], located[len(given) :]
     info = np.empty(stack, np.int32)
     with using(context):
-        DRIVER.call("cuMemcpyDtoDAsync_v2", buffers[0].address, source.address, x.nbytes, 0)
+        for source, to in zip(sources, (buffers[0], buffers[-1]), strict=False):
+            DRIVER.call("cuMemcpyDtoDAsync_v2", to.address, source.address, to.array.nbytes, 0)
+        handles = _handles(context)
         areas = work.address, sizes[0], ctypes.addressof(host_work), sizes[1]
         for item in range(count):
             addresses = [one.address + item * (one.array.nbytes // count) for one in buffers]
@@ -214,6 +228,16 @@ def _run(
     return [
         as_type(one.array, dtype) for one, (_, dtype) in zip(buffers, outputs, strict=True)
     ], info
+
+
+@lru_cache(maxsize=256)
+def _work_bytes(context: int, name: str, arguments: Shape) -> tuple[int, int]:
+    """On the device and on the host."""
+    sizes = (ctypes.c_size_t * 2)()
+    with using(context):
+        at = ctypes.addressof(sizes)
+        CUSOLVER.call(f"{name}_bufferSize", *_handles(context), *arguments, at, at + 8)
+    return sizes[0], sizes[1]
 
 
 def _transposed(target: Target, x: AnyArray) -> AnyArray:

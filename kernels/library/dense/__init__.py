@@ -11,11 +11,11 @@ from typing import Any, Literal
 
 import mlx.core as mx
 
-from ...runtime.arrays import AnyArray, ElementType, Shape, is_packed, reshaped
+from ...runtime.arrays import AnyArray, ElementType, Shape, is_packed, moved, reshaped
 from ...runtime.kernel import Kernel
 from ...runtime.target import Target
 from .. import gather
-from ..common import check_size, cooperative_kernel, divide_up, placeholder
+from ..common import SIMD_SIZE, check_size, cooperative_kernel, divide_up, placeholder
 from .teams import launch_teams, over_stacks, real_part
 
 
@@ -31,6 +31,12 @@ _SVD = _by_teams("svd", ["values", "scaled", "vh", "is_sound"], "rotations.h")
 _SUBSTITUTE = cooperative_kernel(
     "substitute", ["a", "b", "pivots"], ["out"], "numbers.h", "triangles.h"
 )
+_SUBSTITUTE_TILES = cooperative_kernel(
+    "substitute_tiles", ["a", "b", "pivots"], ["out"], "numbers.h", "tiles.h"
+)
+_CHOLESKY_TILES = cooperative_kernel(
+    "cholesky_tiles", ["x"], ["factor", "is_definite"], "numbers.h", "tiles.h"
+)
 _DETERMINANT = cooperative_kernel(
     "determinant", ["factors", "pivots"], ["signs", "logarithms", "values"], "numbers.h"
 )
@@ -40,6 +46,8 @@ _FLAG: tuple[Shape, ElementType] = (), mx.bool_
 _QR_RESULTS = ("factors", "signed", "reflectors")
 #: Small threadgroups spread a few thousand threads over all of a GPU's cores.
 _GROUP = 64
+#: Up to this side, one thread solves for a column sooner than a threadgroup does.
+_SHORT_TRIANGLE = 12
 
 Results = tuple[Any, ...]
 
@@ -48,7 +56,13 @@ def cholesky(target: Target, x: AnyArray) -> Results:
     """The lower factor, and whether the matrix is positive definite."""
 
     def run(x: AnyArray) -> list[Any]:
-        return launch_teams(target, _CHOLESKY, x, [(x.shape[-2:], x.dtype), _FLAG])
+        *stack, _, n = x.shape
+        if n <= SIMD_SIZE:
+            return launch_teams(target, _CHOLESKY, x, [((n, n), x.dtype), _FLAG])
+        check_size("cholesky", x.size)
+        outputs = [(x.shape, x.dtype), (x.shape[:-2], mx.bool_)]
+        upper, holds = _by_tiles(target, _CHOLESKY_TILES, math.prod(stack), [x], outputs, {}, (n,))
+        return [moved(mx.swapaxes, upper, x.ndim - 2, x.ndim - 1, stream=target.stream), holds]
 
     return over_stacks(target, run, x)
 
@@ -137,20 +151,24 @@ def solve_triangular(
 
 def _substitute(
     target: Target, a: AnyArray, b: AnyArray, pivots: mx.array | None, flags: tuple[int, int, int]
-) -> AnyArray:
+) -> Any:
     *stack, n, columns = b.shape
     check_size("solve", a.size, b.size)
-    # Software arithmetic is so long that unrolling it gains nothing, and slows the build.
-    is_long = is_packed(a.dtype) and target.emulates_float64
-    block = 2 if is_long or n <= 2 else 4 if n <= 4 or a.itemsize > 8 else 8
-    template = {"T": a.dtype, "BLOCK": block, "FROM_LU": pivots is not None}
+    template: dict[str, Any] = {"FROM_LU": pivots is not None}
     inputs = [a, b, placeholder(target, mx.int32) if pivots is None else pivots]
     words = (math.prod(stack), n, columns, *map(int, flags))
     outputs = [(b.shape, b.dtype)]
-    result: AnyArray = _by_threads(
-        target, _SUBSTITUTE, b.size // n, inputs, outputs, template, words
-    )[0]
-    return result
+    if n > _SHORT_TRIANGLE:
+        groups = words[0] * divide_up(columns, SIMD_SIZE)
+        return _by_tiles(target, _SUBSTITUTE_TILES, groups, inputs, outputs, template, words)[0]
+    block = 2 if _is_long(target, a) or n <= 2 else 4 if n <= 4 or a.itemsize > 8 else 8
+    template |= {"T": a.dtype, "BLOCK": block}
+    return _by_threads(target, _SUBSTITUTE, b.size // n, inputs, outputs, template, words)[0]
+
+
+def _is_long(target: Target, x: AnyArray) -> bool:
+    """Software arithmetic is so long that unrolling it gains nothing, and slows the build."""
+    return is_packed(x.dtype) and target.emulates_float64
 
 
 def determinant(target: Target, factors: AnyArray, pivots: mx.array) -> Results:
@@ -198,5 +216,32 @@ def _by_threads(
         grid=(divide_up(threads, _GROUP) * _GROUP, 1, 1),
         threadgroup=(_GROUP, 1, 1),
         template=template,
+        words=words,
+    )
+
+
+def _by_tiles(
+    target: Target,
+    kernel: Kernel,
+    groups: int,
+    inputs: list[AnyArray],
+    outputs: Sequence[tuple[Shape, Any]],
+    template: dict[str, Any],
+    words: Shape,
+) -> list[Any]:
+    """The first input is the square matrix."""
+    a = inputs[0]
+    ways, depth = (
+        2 if a.shape[-1] <= SIMD_SIZE else 8,
+        1 if _is_long(target, a) else 32 // a.itemsize,
+    )
+    return kernel.launch(
+        target,
+        inputs,
+        output_shapes=[shape for shape, _ in outputs],
+        output_dtypes=[dtype for _, dtype in outputs],
+        grid=(groups * SIMD_SIZE, ways, 1),
+        threadgroup=(SIMD_SIZE, ways, 1),
+        template={"T": a.dtype, "DEPTH": depth, **template},
         words=words,
     )

@@ -20,6 +20,7 @@ from . import (
     reflectors,
     solve,
     solve_triangular,
+    strips,
     svd,
     swap_rows,
 )
@@ -40,6 +41,11 @@ def cases() -> Iterator[Case]:
             for label, candidate, control in make(dtype, count, n):
                 atol = 20 * n * float(np.finfo(dtype).eps)
                 yield Case(f"{label} {dtype} {count} of side {n}", candidate, control, atol=atol)
+    for label, candidate, control in _strips():
+        yield Case(label, candidate, control, atol=1e-3)
+    for dtype in ("complex64", "float64", "complex128"):
+        for label, candidate, control in _tiles(dtype):
+            yield Case(f"{label} {dtype}", candidate, control, atol=700 * np.finfo(dtype).eps)
 
 
 _Problem: TypeAlias = tuple[str, Callable[[Target], Any], list[Values]]
@@ -71,6 +77,30 @@ def _factors(dtype: str, count: int, n: int) -> Iterator[_Problem]:
     packed, taus = np.linalg.qr(_wide(x), "raw")
     vectors = np.tril(packed.swapaxes(1, 2), -1) + np.eye(n + 1, n)
     yield "reflectors", partial(reflectors, x=from_host(x)), [vectors, complete[1][:, :n], 1 / taus]
+
+
+def _strips() -> Iterator[_Problem]:
+    """With a last panel that is not whole, and then with several rows for each thread."""
+    for shape in (2, 75, 70), (1, 2100, 7):
+        x, (rows, n) = _normal("float32", *shape), shape[1:]
+        factors, pivots = zip(*map(_eliminated, _wide(x)), strict=True)
+        control = [np.array(factors), np.array(pivots, np.int32), np.ones(len(x), bool)]
+        yield f"lu of strips {shape}", partial(strips.lu, x=from_host(x)), control
+        packed, taus = np.linalg.qr(_wide(x), "raw")
+        below = np.tril(packed.swapaxes(1, 2), -1)
+        control = [below + np.eye(rows, n), (packed.swapaxes(1, 2) - below)[:, :n], 1 / taus]
+        yield f"qr of strips {shape}", partial(strips.reflectors, x=from_host(x)), control
+
+
+def _tiles(dtype: str) -> Iterator[_Problem]:
+    x, b = _normal(dtype, 1, 35, 35), _normal(dtype, 1, 35, 33)
+    gram, sound = (_adjoint(x) @ x + np.eye(35)).astype(dtype), np.ones(1, bool)
+    control = [np.linalg.cholesky(_wide(gram)), sound]
+    yield "cholesky in tiles", partial(cholesky, x=from_host(gram)), control
+    control = [np.linalg.solve(np.triu(_wide(gram)), b)]
+    flags: dict[str, Any] = {"lower": False, "transposed": False, "unit": False}
+    run = partial(solve_triangular, a=from_host(gram), b=from_host(b), **flags)
+    yield "triangle in tiles", run, control
 
 
 def _eliminated(a: Values) -> tuple[Values, list[int]]:

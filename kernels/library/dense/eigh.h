@@ -32,17 +32,8 @@ for (uint sweep = 0; sweep < MAX_SWEEPS && in_any_lane(has_rotated); sweep++) {
     const bool sees = sees_rotation(team, angles, n);
     has_rotated = has_rotated || sees;
     if (in_any_lane(sees)) {
-      rotate(team, work, n, n, angles, round, false);
-      if (VECTORS) rotate(team, basis, n, n, angles, round, false);
-      team.wait();
-      rotate(team, work.transposed(), n, n, angles, round, true);
-    }
-    team.wait();
-    for (uint pair = team.rank; 2 * pair < n; pair += TEAM) {
-      if (is_zero(angles.get(pair, 1))) continue;
-      const Pairing at = pairing(n, round, pair);
-      work.set(at.p, at.q, zero);
-      work.set(at.q, at.p, zero);
+      rotate_both_ways(team, work, n, angles, round);
+      if (VECTORS) rotate(team, basis, n, n, angles, round);
     }
     team.wait();
   }

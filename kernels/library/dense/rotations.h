@@ -32,18 +32,81 @@ INLINE void note_rotation(M angles, uint pair, bool is_needed, Real alpha, Real 
   angles.set(pair, 1, sine);
 }
 
-// Adding a small change, in place of a product with the cosine, keeps a basis orthonormal.
+template <typename Number>
+struct Two {
+  Number left, right;
+};
+
+// The rotation of one pair. A pair that rests has the same column twice.
+template <typename Number>
+struct Rotation {
+  uint p, q;
+  typename Kind<Number>::Real versine;
+  Number sine;
+
+  // Adding a small change, in place of a product with the cosine, keeps a basis orthonormal.
+  INLINE Two<Number> of(Number left, Number right) const {
+    return {left - fused(conjugate(sine), right, left * versine),
+            right + fused(sine, left, -(right * versine))};
+  }
+};
+
+template <typename M>
+INLINE Rotation<typename M::Number> rotation_of(M angles, uint columns, uint round, uint pair) {
+  const Pairing at = pairing(columns, round, pair);
+  return {at.p, at.q < columns ? at.q : at.p, real_of(angles.get(pair, 0)), angles.get(pair, 1)};
+}
+
+// A thread keeps to one pair, and shares its `count` rows with a few others. In threadgroup memory
+// each takes a half, which lies in other banks, and in device memory neighbours take neighbours.
+template <typename Crew>
+struct Share {
+  enum : uint { PARTS = Crew::WAYS > 1 ? SIMD_SIZE : 2, PAIRS = Crew::SIZE / PARTS };
+  enum : uint { STEP = Crew::WAYS > 1 ? SIMD_SIZE : 1 };
+  uint pair, begin, end;
+};
+
+template <typename Crew>
+INLINE Share<Crew> share_of(Crew team, uint count) {
+  const uint pair = team.rank / Share<Crew>::PARTS, part = team.rank % Share<Crew>::PARTS;
+  const uint middle = (count + 1) / 2;
+  if (Crew::WAYS > 1) return {pair, part, count};
+  return {pair, part * middle, part ? count : middle};
+}
+
 template <typename Crew, typename M>
-INLINE void rotate(Crew team, M a, uint rows, uint columns, M angles, uint round, bool conjugated) {
-  for (uint pair = team.way; 2 * pair < columns; pair += Crew::WAYS) {
-    const auto sine = conjugated ? conjugate(angles.get(pair, 1)) : angles.get(pair, 1);
-    if (is_zero(sine)) continue;
-    const auto versine = real_of(angles.get(pair, 0));
-    const Pairing at = pairing(columns, round, pair);
-    for (uint i = team.lane; i < rows; i += Crew::LANES) {
-      const auto left = a.get(i, at.p), right = a.get(i, at.q);
-      a.set(i, at.p, left - fused(conjugate(sine), right, left * versine));
-      a.set(i, at.q, right + fused(sine, left, -(right * versine)));
+INLINE void rotate(Crew team, M a, uint rows, uint columns, M angles, uint round) {
+  const Share<Crew> own = share_of(team, rows);
+  for (uint pair = own.pair; 2 * pair < columns; pair += Share<Crew>::PAIRS) {
+    const auto turn = rotation_of(angles, columns, round, pair);
+    if (is_zero(turn.sine)) continue;
+    for (uint i = own.begin; i < own.end; i += Share<Crew>::STEP) {
+      const auto turned = turn.of(a.get(i, turn.p), a.get(i, turn.q));
+      a.set(i, turn.p, turned.left);
+      a.set(i, turn.q, turned.right);
+    }
+  }
+}
+
+// Rotates the columns and the rows of a Hermitian matrix, in blocks of two by two.
+template <typename Crew, typename M>
+INLINE void rotate_both_ways(Crew team, M a, uint n, M angles, uint round) {
+  typedef typename M::Number Number;
+  const Number zero = from_real(typename Kind<Number>::Real(0), As<Number>());
+  const Share<Crew> own = share_of(team, (n + 1) / 2);
+  for (uint pair = own.pair; 2 * pair < n; pair += Share<Crew>::PAIRS) {
+    const auto across = rotation_of(angles, n, round, pair);
+    for (uint other = own.begin; other < own.end; other += Share<Crew>::STEP) {
+      auto down = rotation_of(angles, n, round, other);
+      if (is_zero(across.sine) && is_zero(down.sine)) continue;
+      down.sine = conjugate(down.sine);
+      const auto top = across.of(a.get(down.p, across.p), a.get(down.p, across.q));
+      const auto bottom = across.of(a.get(down.q, across.p), a.get(down.q, across.q));
+      const auto left = down.of(top.left, bottom.left), right = down.of(top.right, bottom.right);
+      a.set(down.p, across.p, left.left);
+      a.set(down.q, across.p, other == pair ? zero : left.right);
+      a.set(down.p, across.q, other == pair ? zero : right.left);
+      a.set(down.q, across.q, right.right);
     }
   }
 }

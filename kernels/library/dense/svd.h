@@ -38,8 +38,8 @@ for (uint sweep = 0; sweep < MAX_SWEEPS && in_any_lane(has_rotated); sweep++) {
     const bool sees = sees_rotation(team, angles, n);
     has_rotated = has_rotated || sees;
     if (in_any_lane(sees)) {
-      rotate(team, work, rows, n, angles, round, false);
-      if (VECTORS) rotate(team, basis, n, n, angles, round, false);
+      rotate(team, work, rows, n, angles, round);
+      if (VECTORS) rotate(team, basis, n, n, angles, round);
     }
     team.wait();
   }

@@ -11,7 +11,7 @@ from ....dispatch.routing import TupleOp
 from ....kernels.library import dense
 from ....kernels.library.cuda import solver
 from ...standard.linear_algebra import adjoint
-from .common import BLOCK, FEW, HAS_LIBRARY, IS_BLOCK, by_kernel, checked, library_call, with_zeros
+from .common import CORNER, FEW, HAS_LIBRARY, by_kernel, checked, library_call, suits, with_zeros
 from .triangular import solve_triangular
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def _by_block_columns(xp: MLXBackend, x: Array) -> tuple[Array, Array]:
     size = x.shape[-1]
     if size == 1:
         return xp._cast(xp.sqrt(x.real), x.dtype), x.real[..., 0, 0] > 0
-    step, columns = BLOCK if size > BLOCK else 1, []
+    step, columns = CORNER if size > CORNER else 1, []
     is_definite = xp.ones(x.shape[:-2], dtype=dtypes.bool)
     for start in range(0, size, step):
         column, holds = _factor(xp, x[..., :step, :step])
@@ -40,7 +40,7 @@ def _by_block_columns(xp: MLXBackend, x: Array) -> tuple[Array, Array]:
 #: From the lower triangle: the lower factor, and whether the matrix is positive definite.
 _factor = TupleOp(
     "linalg.cholesky_factor",
-    by_kernel(dense.cholesky, IS_BLOCK),
+    by_kernel(dense.cholesky, suits("the matrix is large", lambda _, n, __: n <= CORNER)),
     composite(lambda xp, x: _potrf(xp, xp.tril(x)), HAS_LIBRARY, FEW),
     composite(_by_block_columns),
 ).run

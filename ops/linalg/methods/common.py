@@ -6,18 +6,30 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from numpy.linalg import LinAlgError
 
+from ....array import dtypes
 from ....array.array import Array
 from ....array.shapes import broadcast
-from ....dispatch.routes import Condition, Route, ShapeCondition, StaticCondition, kernel
+from ....dispatch.routes import (
+    CallCondition,
+    Condition,
+    Route,
+    ShapeCondition,
+    StaticCondition,
+    kernel,
+)
 from ....dispatch.routing import TupleOp
 from ....dispatch.scope import ABSTRACT
 from ....engines.mlx.evaluation import lock
 from ....kernels.library.common import MAX_SIZE
 
-#: The columns that a kernel takes of a tall matrix, and the side of a block on the diagonal.
+#: The columns that a kernel takes of a tall matrix, and the side up to which one launch solves.
 PANEL, BLOCK = 32, 128
+#: The side up to which one threadgroup takes a Cholesky factor, and that of a triangle that one
+#: launch solves. A strip has as many columns.
+CORNER, STRIP = 256, 512
 #: A library takes one matrix at a time.
 _FEW_MATRICES = 16
 
@@ -41,6 +53,11 @@ def suits(reason: str, holds: Callable[[int, int, int], bool]) -> Condition:
 FEW = suits("the matrices are many", lambda count, rows, columns: count <= _FEW_MATRICES)
 IS_BLOCK = suits("the matrix is large", lambda count, *sides: max(sides) <= BLOCK)
 IS_PANEL = suits("the matrix has many columns", lambda count, rows, columns: columns <= PANEL)
+IS_STRIP = (
+    StaticCondition("it is for float32", lambda s: s.dtype is dtypes.float32),
+    ShapeCondition("the matrix is wide", lambda x: x.shape[-1] <= x.shape[-2]),
+    suits("the matrix has many columns", lambda count, rows, columns: columns <= STRIP),
+)
 
 
 def _fits(*operands: Array, width: int = 0, **options: Any) -> bool:
@@ -73,6 +90,11 @@ def first_half(size: int, leaf: int) -> int:
     return -(-size // (2 * leaf)) * leaf if size > leaf else size // 2
 
 
+def left_columns(rows: int, columns: int) -> int:
+    """Those that a method by halves factors first."""
+    return rows if columns > rows else first_half(columns, STRIP if columns > STRIP else PANEL)
+
+
 def with_zeros(x: Array, *, above: int = 0, left: int = 0) -> Array:
     xp, (*stack, rows, columns) = x._backend, x.shape
     if not (above or left):
@@ -101,11 +123,24 @@ def checked(name: str, result: Array, is_sound: Array, complaint: str) -> Array:
     return result._backend._require(f"linalg.{name}", result, is_sound, LinAlgError(complaint))
 
 
-def moderated(x: Array) -> tuple[Array, Array, Array]:
-    """Each matrix over a scale, that scale, and whether it is finite. cuSOLVER does not scale."""
-    xp = x._backend
-    largest = xp.max(xp.abs(x), axis=(-2, -1), keepdims=True)
-    is_finite = xp.isfinite(largest)
-    is_extreme = is_finite & (largest > 0) & ((largest > 1e6) | (largest < 1e-6))
-    scale = xp.where(is_extreme, largest, 1)
-    return x / scale, scale, is_finite
+def _largest(x: Array) -> Array:
+    return x._backend.max(x._backend.abs(x), axis=(-2, -1), keepdims=True)
+
+
+def is_moderate(x: Array, *others: Array, **options: Any) -> bool:
+    """cuSOLVER does not scale, and can lose a NaN or take it for a zero. This waits, as it does."""
+    largest = _largest(x)._host()
+    limit = np.finfo(largest.dtype).max ** 0.3
+    return bool(np.all((largest == 0) | ((largest > 1 / limit) & (largest < limit))))
+
+
+MODERATE = CallCondition("the entries are huge, tiny or not finite", is_moderate)
+
+
+def moderated(x: Array) -> tuple[Array, Array | None]:
+    """Each matrix over its scale, if any needs one. One that is not finite has zeros, and NaN."""
+    if is_moderate(x):
+        return x, None
+    xp, largest = x._backend, _largest(x)
+    scale = xp.where(xp.isfinite(largest), xp.where(largest == 0, 1, largest), math.nan)
+    return xp.where(xp.isnan(scale), 0, x / scale), scale

@@ -11,16 +11,19 @@ from ....dispatch.routing import TupleOp
 from ....dispatch.scope import DIFFERENTIATED
 from ....kernels.library import dense
 from ....kernels.library.cuda import solver
+from ....kernels.library.dense import strips
 from .common import (
     FEW,
     HAS_LIBRARY,
     IS_BLOCK,
     IS_PANEL,
-    PANEL,
+    IS_STRIP,
+    MODERATE,
     by_kernel,
+    by_library,
     checked,
-    first_half,
     for_each_system,
+    left_columns,
     library_call,
 )
 from .triangular import solve_triangular
@@ -30,7 +33,7 @@ if TYPE_CHECKING:
 
 Arrays = tuple[Array, ...]
 
-_getrf = library_call("getrf", solver.lu)
+_getrs = library_call("getrs", solver.solve)
 
 
 def _swap_by_positions(xp: MLXBackend, x: Array, pivots: Array, *, undo: bool) -> Arrays:
@@ -65,7 +68,7 @@ def _by_halves(xp: MLXBackend, x: Array) -> Arrays:
     rows, columns = x.shape[-2:]
     if columns == 1:
         return _of_one_column(xp, x)
-    cut = rows if columns > rows else first_half(columns, PANEL)
+    cut = left_columns(rows, columns)
     left, pivots, is_regular = factor(xp, x[..., :cut])
     corner, below, right = left[..., :cut, :], left[..., cut:, :], swap_rows(x[..., cut:], pivots)
     upper = solve_triangular(xp, corner, right[..., :cut, :], lower=True, unit=True)
@@ -78,18 +81,12 @@ def _by_halves(xp: MLXBackend, x: Array) -> Arrays:
     return xp.concat([top, bottom], axis=-2), pivots, is_regular & holds
 
 
-def _by_library(xp: MLXBackend, x: Array) -> Arrays:
-    """cuSOLVER can lose a NaN, or take it for a zero."""
-    factors, pivots, is_regular = _getrf(xp, x)
-    is_finite = xp.all(xp.isfinite(x), axis=(-2, -1))
-    return xp.where(is_finite[..., None, None], factors, xp.nan), pivots, is_regular | ~is_finite
-
-
 #: L and U in one matrix, the int32 pivots, and whether none of those is zero.
 factor: Any = TupleOp(
     "linalg.lu",
     by_kernel(dense.lu, IS_BLOCK),
-    composite(_by_library, HAS_LIBRARY, FEW),
+    by_library(solver.lu, FEW, MODERATE),
+    by_kernel(strips.lu, *IS_STRIP),
     by_kernel(dense.lu, IS_PANEL),
     composite(_by_halves),
 ).run
@@ -100,16 +97,25 @@ def lu_factor(xp: MLXBackend, x: Array) -> Arrays:
     return factors, pivots
 
 
+def _right_side(a: Array, *b: Array) -> Array:
+    xp = a._backend
+    return b[0] if b else xp.broadcast_to(xp.eye(a.shape[-1], dtype=a.dtype), a.shape)
+
+
 def _by_substitution(xp: MLXBackend, a: Array, *b: Array) -> Arrays:
     factors, pivots, is_regular = factor(xp, a)
-    given = b[0] if b else xp.broadcast_to(xp.eye(a.shape[-1], dtype=a.dtype), a.shape)
-    half = solve_triangular(xp, factors, swap_rows(given, pivots), lower=True, unit=True)
+    half = solve_triangular(
+        xp, factors, swap_rows(_right_side(a, *b), pivots), lower=True, unit=True
+    )
     return solve_triangular(xp, factors, half, lower=False), is_regular
 
 
 #: The solution, or without a second operand the inverse, and whether the matrix is regular.
 _solve = TupleOp(
-    "linalg.solve_system", by_kernel(dense.solve, IS_BLOCK), composite(_by_substitution)
+    "linalg.solve_system",
+    by_kernel(dense.solve, IS_BLOCK),
+    composite(lambda xp, a, *b: _getrs(xp, a, _right_side(a, *b)), HAS_LIBRARY, FEW, MODERATE),
+    composite(_by_substitution),
 ).run
 
 

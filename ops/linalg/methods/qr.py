@@ -10,16 +10,18 @@ from ....dispatch.routes import ShapeCondition, composite
 from ....dispatch.routing import TupleOp
 from ....kernels.library import dense
 from ....kernels.library.cuda import solver
+from ....kernels.library.dense import strips
 from ...standard.linear_algebra import adjoint
 from .common import (
     FEW,
     HAS_LIBRARY,
     IS_PANEL,
+    IS_STRIP,
+    MODERATE,
     PANEL,
     by_kernel,
-    first_half,
+    left_columns,
     library_call,
-    moderated,
     with_zeros,
 )
 from .triangular import solve_triangular
@@ -59,7 +61,7 @@ def _reflectors_by_halves(xp: MLXBackend, x: Array) -> Arrays:
     rows, columns = x.shape[-2:]
     if columns == 1:
         return _of_one_column(xp, x)
-    cut = rows if columns > rows else first_half(columns, PANEL)
+    cut = left_columns(rows, columns)
     vectors, r, weights = _reflectors(xp, x[..., :cut])
     right = _reflected(x[..., cut:], vectors, weights, undo=True)
     top = xp.concat([r, right[..., :cut, :]], axis=-1)
@@ -74,7 +76,10 @@ def _reflectors_by_halves(xp: MLXBackend, x: Array) -> Arrays:
 
 
 _reflectors: Any = TupleOp(
-    "linalg.reflectors", by_kernel(dense.reflectors, IS_PANEL), composite(_reflectors_by_halves)
+    "linalg.reflectors",
+    by_kernel(strips.reflectors, *IS_STRIP),
+    by_kernel(dense.reflectors, IS_PANEL),
+    composite(_reflectors_by_halves),
 ).run
 
 
@@ -108,10 +113,8 @@ def _by_slabs(xp: MLXBackend, x: Array, *, width: int) -> Arrays:
 
 
 def _by_library(xp: MLXBackend, x: Array, *, width: int) -> Arrays:
-    x, scale, is_finite = moderated(x)
     q, packed = _geqrf(xp, x, width=width)
-    r = xp.triu(packed[..., :width, :]) * scale
-    return xp.where(is_finite, q, xp.nan), xp.where(is_finite, r, xp.nan)
+    return q, xp.triu(packed[..., :width, :])
 
 
 def _is_tall(x: Array, *, width: int) -> bool:
@@ -131,7 +134,7 @@ factor: Any = TupleOp(
     "linalg.qr_factors",
     by_kernel(dense.qr, ShapeCondition("the matrix is large", _is_small, advisory=True)),
     composite(_by_slabs, _TALL, IS_PANEL),
-    composite(_by_library, HAS_LIBRARY, FEW),
+    composite(_by_library, HAS_LIBRARY, FEW, MODERATE),
     composite(_by_slabs, _TALL),
     composite(_by_reflectors),
 ).run

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from ....array import dtypes
 from ....array.array import Array
 from ....dispatch.routes import ShapeCondition, composite
 from ....dispatch.routing import TupleOp
@@ -32,27 +36,37 @@ def suits_kernel(count: int, rows: int, columns: int) -> bool:
 _SMALL = suits("the matrices are large or few", suits_kernel)
 
 
-def _is_plausible(xp: MLXBackend, values: Array, *basis: Array) -> bool:
-    """Whether the values ascend, and the basis leaves a vector as it is on a way there and back."""
-    size, holds = values.shape[-1], xp.all(values[..., 1:] >= values[..., :-1])
-    for vectors in basis:
-        probe = xp.cos(xp.arange(size, dtype=values.dtype))[:, None]
-        error = xp.abs(vectors @ (adjoint(vectors) @ probe) - probe)
-        holds = holds & (xp.max(error) < 32 * size**0.5 * xp.finfo(values.dtype).eps)
-    return bool(holds)
+def _is_unitary(xp: MLXBackend, basis: Array) -> Array:
+    """Whether all leave a vector as it is, on a way there and back."""
+    size = basis.shape[-1]
+    probe = xp.asarray(np.cos(np.arange(size))[:, None], dtype=basis.dtype)
+    error = xp.max(xp.abs(basis @ (adjoint(basis) @ probe) - probe))
+    return error < 32 * math.sqrt(size) * xp.finfo(basis.dtype).eps
+
+
+def _scaled_back(values: Array, is_sound: Array, scale: Array | None) -> Arrays:
+    if scale is None:
+        return values, is_sound
+    return values * scale[..., 0], is_sound & ~values._backend.isnan(scale[..., 0, 0])
 
 
 def _eigh_by_library(xp: MLXBackend, x: Array, *, vectors: bool) -> Arrays:
-    x, scale, is_finite = moderated(xp.tril(x))
-    x = xp.where(is_finite, x, 0)
-    values, *basis, has_converged = _syevd(xp, x, vectors=vectors)
-    if not _is_plausible(xp, values, *basis):
-        # cuSOLVER goes wrong, and does not say so, where its steps underflow, as on a matrix of
-        # ones. Noise of the size of a rounding prevents that.
+    """Where its steps underflow, as on a matrix of ones, cuSOLVER is wrong and does not say so.
+
+    Only the vectors show that, so they are always computed. Noise of a rounding's size prevents it.
+    """
+    x, scale = moderated(xp.tril(x))
+    values, basis, has_converged = _syevd(xp, x)
+    if not _is_unitary(xp, basis):
         noise = xp.random.default_rng(0).standard_normal(x.shape[-2:], dtype=values.dtype)
         step = xp.finfo(x.dtype).eps * xp.max(xp.abs(x), axis=(-2, -1), keepdims=True)
-        values, *basis, has_converged = _syevd(xp, x + step * noise, vectors=vectors)
-    return values * scale[..., 0], *basis, has_converged & is_finite[..., 0, 0]
+        values, basis, has_converged = _syevd(xp, x + step * noise)
+        has_converged = has_converged & _is_unitary(xp, basis)
+    if (np.diff(values._host()) < 0).any():  # It can leave close ones out of order.
+        order = xp.argsort(values)
+        values, basis = xp.sort(values), xp.take_along_axis(basis, order[..., None, :], axis=-1)
+    values, is_sound = _scaled_back(values, has_converged, scale)
+    return values, *[basis] * vectors, is_sound
 
 
 _eigh = TupleOp(
@@ -74,17 +88,26 @@ def eigvalsh(xp: MLXBackend, x: Array) -> Array:
     return eigh(xp, x, vectors=False)[0]
 
 
+def _with_vectors(xp: MLXBackend, x: Array) -> Arrays:
+    """The fast method perturbs a matrix that is ill-conditioned for its precision."""
+    u, values, v, is_exact = _gesvdp(xp, x)
+    if xp.all(is_exact & _is_unitary(xp, v)) and not (np.diff(values._host()) > 0).any():
+        return u, values, adjoint(v)._copy(), is_exact
+    if values.dtype is dtypes.float64:
+        return _gesvd(xp, x, vectors=True)
+    wider = dtypes.complex128 if x.dtype.kind == "c" else dtypes.float64
+    *results, is_sound = _with_vectors(xp, xp._cast(x, wider))
+    return *map(xp._cast, results, (x.dtype, values.dtype, x.dtype)), is_sound
+
+
 def _svd_by_library(xp: MLXBackend, x: Array, *, width: int) -> Arrays:
-    x, scale, is_finite = moderated(x)
-    x, scale, is_finite = xp.where(is_finite, x, 0), scale[..., 0], is_finite[..., 0, 0]
+    x, scale = moderated(x)
     if not width:
         values, has_converged = _gesvd(xp, x, vectors=False)
-        return values * scale, has_converged & is_finite
-    u, values, v, is_exact = _gesvdp(xp, x)
-    if xp.all(is_exact):
-        return u, values * scale, adjoint(v)._copy(), is_finite
-    u, values, vh, has_converged = _gesvd(xp, x, vectors=True)
-    return u, values * scale, vh, has_converged & is_finite
+        return _scaled_back(values, has_converged, scale)
+    u, values, vh, has_converged = _with_vectors(xp, x)
+    values, is_sound = _scaled_back(values, has_converged, scale)
+    return u, values, vh, is_sound
 
 
 #: Of a matrix that is square, or small and not wide. U has `width` columns, or is left out.

@@ -9,7 +9,7 @@ from ....dispatch.routes import composite
 from ....dispatch.routing import TupleOp
 from ....kernels.library import dense
 from ....kernels.library.cuda import solver
-from .common import BLOCK, FEW, IS_BLOCK, by_kernel, by_library, first_half, for_each_system
+from .common import FEW, STRIP, by_kernel, by_library, first_half, for_each_system, suits
 
 if TYPE_CHECKING:
     from ...._backend import MLXBackend
@@ -20,7 +20,7 @@ def _by_halves(
 ) -> tuple[Array]:
     if a.shape[-1] == 1:
         return (b._copy() if unit else b / a,)
-    cut, goes_down = first_half(a.shape[-1], BLOCK), lower != transposed
+    cut, goes_down = first_half(a.shape[-1], STRIP), lower != transposed
     first, second = [slice(cut), slice(cut, None)][:: 1 if goes_down else -1]
     flags = {"lower": lower, "transposed": transposed, "unit": unit}
     (known,) = _substitute(xp, a[..., first, first], b[..., first, :], **flags)
@@ -32,7 +32,7 @@ def _by_halves(
 
 _substitute = TupleOp(
     "linalg.substitute",
-    by_kernel(dense.solve_triangular, IS_BLOCK),
+    by_kernel(dense.solve_triangular, suits("the matrix is large", lambda _, n, __: n <= STRIP)),
     by_library(solver.solve_triangular, FEW),
     composite(_by_halves),
 ).run

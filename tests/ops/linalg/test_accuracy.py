@@ -5,15 +5,17 @@ from contextlib import nullcontext
 import numpy as np
 import pytest
 import scipy.linalg
+from fake_cusolver import with_fake_libraries
 from numpy.linalg import LinAlgError
 
 from mlxbackend import forbid_fallback
 from mlxbackend.engines.mlx.processor import without_libraries
-from mlxbackend.ops.linalg.methods import cholesky, common, lu, qr, triangular
+from mlxbackend.ops.linalg.methods import cholesky, common, lu, qr, spectral, triangular
 
 #: LAPACK's own limit, in units of the side times the machine's epsilon.
 THRESHOLD = 30
 DTYPES = ["float32", "complex64", "float64", "complex128"]
+EXTREMES = {"float32": 1e25, "float64": 1e250}
 SMALL = [(1, 1), (2, 2), (3, 3), (4, 3), (2, 4)]
 MIDDLING = [(7, 7), (13, 9), (32, 32), (21, 31)]
 LARGE = [(33, 33), (67, 45), (129, 129), (300, 300), (2100, 5), (2500, 70), (150, 333)]
@@ -35,7 +37,7 @@ def awkward(shape, dtype, *, hermitian=False, regular=False):
         signs = rng.choice([-1, 1], size) if hermitian and not regular else 1
         return (left * values * signs) @ right.conj().T
 
-    plain, extreme = with_values(1 + line), 1e25 if eps > 1e-10 else 1e250
+    plain, extreme = with_values(1 + line), EXTREMES[np.finfo(dtype).dtype.name]
     grades = [(eps**0.5) ** np.linspace(0, 1, length) for length in shape]
     stack = [
         plain,
@@ -176,20 +178,58 @@ def test_each_decomposition_is_as_accurate_as_lapacks(gpu_xp, dtype):
         check_all(gpu_xp, shape, dtype)
 
 
+def shrink_blocks(monkeypatch):
+    """So that matrices which the simulator can take count as large."""
+    monkeypatch.setattr(qr, "_slab_height", lambda columns: 4 * columns)
+    for module in (cholesky, common, lu, qr, spectral, triangular):
+        for name, size in (("BLOCK", 4), ("CORNER", 4), ("STRIP", 4), ("PANEL", 2)):
+            monkeypatch.setattr(module, name, size, raising=False)
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_so_are_the_blocked_methods(gpu_xp, monkeypatch, dtype):
-    """In the simulator, with blocks of four."""
     processor = gpu_xp.device._mlx_engine.processor
-    shapes = [(129, 129), (300, 300), (2500, 70), (150, 333)]
+    shapes = [(129, 129), (300, 300), (600, 600), (2500, 70), (150, 333)]
     if processor.is_simulator:
         shapes = [(10, 10), (40, 2), (5, 11)] if "128" not in dtype else [(6, 6)]
-        monkeypatch.setattr(qr, "_slab_height", lambda columns: 4 * columns)
-        for module in (cholesky, common, lu, qr, triangular):
-            for name, size in (("BLOCK", 4), ("PANEL", 2)):
-                monkeypatch.setattr(module, name, size, raising=False)
+        shrink_blocks(monkeypatch)
     with without_libraries(processor):
         for shape in shapes:
             check_all(gpu_xp, shape, dtype, spectra=False)
+
+
+@pytest.fixture
+def libraries(gpu_xp, monkeypatch):
+    """CUDA's own, or in the simulator a fake of them."""
+    processor = gpu_xp.device._mlx_engine.processor
+    if not processor.is_simulator:
+        yield None
+        return
+    shrink_blocks(monkeypatch)
+    with with_fake_libraries(processor) as fake:
+        yield fake
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_so_are_cudas_libraries(gpu_xp, libraries, monkeypatch, dtype):
+    """A stack with a huge or tiny matrix, as in the tests above, does not go to all of them."""
+    monkeypatch.setitem(EXTREMES, np.finfo(dtype).dtype.name, 1e5)
+    for shape in [(9, 9), (12, 9), (9, 10)] if libraries else [(600, 600), (2500, 70), (150, 333)]:
+        check_all(gpu_xp, shape, dtype)
+    for routine in ("potrf", "getrf", "getrs", "geqrf", "syevd", "gesvd", "gesvdp", "trsm"):
+        assert not libraries or any(routine in name for name in libraries.calls)
+
+
+@pytest.mark.parametrize(
+    "fault", [lambda w, v: (w + 1, v * 1.01), lambda w, v: (w[::-1], v[:, ::-1])]
+)
+def test_eigenvalues_are_right_where_cusolver_is_not(gpu_xp, libraries, fault):
+    a = np.ones((9, 9) if libraries else (300, 300), np.float32)
+    if libraries:
+        libraries.faults.append(fault)
+    with forbid_fallback():
+        values = gpu_xp.linalg.eigvalsh(gpu_xp.asarray(a))
+    np.testing.assert_allclose(values, np.linalg.eigvalsh(a), atol=1e-5 * len(a))
 
 
 @pytest.mark.parametrize(("dtype", "side"), [("float64", 3), ("complex64", 2)])
@@ -241,7 +281,7 @@ def test_infs_and_nans_end_and_spare_the_other_matrices(gpu_xp, dtype, bad):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_eigenvalues_survive_steps_that_underflow(gpu_xp, dtype):
+def test_spectra_survive_steps_that_underflow(gpu_xp, dtype):
     for side in [6, *[100, 257] * (gpu_xp.device.kind == "gpu")]:
         line, tiny = np.arange(side), np.finfo(dtype).tiny ** 0.5
         bell = np.exp(-(np.subtract.outer(line, line) ** 2.0))
@@ -254,7 +294,12 @@ def test_eigenvalues_survive_steps_that_underflow(gpu_xp, dtype):
             x = gpu_xp.asarray(a.astype(dtype))
             with forbid_fallback():
                 values, vectors, alone = wide(*gpu_xp.linalg.eigh(x), gpu_xp.linalg.eigvalsh(x))
-            assert_orthonormal(vectors, dtype)
+                (u, s, vh), singular = wide(*gpu_xp.linalg.svd(x)), gpu_xp.linalg.svdvals(x)
+                q, r = wide(*gpu_xp.linalg.qr(x))
+            for basis in (vectors, u, vh, q):
+                assert_orthonormal(basis, dtype)
+            for error in ((u * s) @ vh - a, q @ r - a, (s - np.asarray(singular))[None]):
+                assert_small(error, norm(a), dtype, side)
             assert_small((vectors * values) @ vectors.T - a, norm(a), dtype, side)
             assert_small((alone - np.linalg.eigvalsh(a))[None], norm(a), dtype, side)
 
