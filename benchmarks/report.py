@@ -2,7 +2,7 @@
 
 import argparse
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import geometric_mean
 
 from float64_report import float64_sections
 from linalg_report import linalg_sections
@@ -113,7 +113,6 @@ def gpu_sections(run: Run) -> list[str]:
         times = (run.seconds(name, one, "small") for one in (OURS, "mlx", "torch"))
         return [f"`{name}`", *(f"{seconds * 1e6:.1f}" for seconds in times)]
 
-    first_calls = [run.fact("first_call", name) for name in streams]
     return [
         "## GPU",
         hardware(run),
@@ -129,8 +128,6 @@ def gpu_sections(run: Run) -> list[str]:
             ],
             map(op_row, streams),
         ),
-        f"With no kernel built yet, a first call took {median(first_calls):.2f} s at the median and"
-        f" {max(first_calls):.2f} s at most.",
         "### One op on 1,000 elements, and a wait",
         table(["µs", "Ours", "Plain MLX", "PyTorch"], map(wait_row, run.names("wait"))),
         "### Whole jobs",

@@ -24,11 +24,11 @@ def test_info_for_people_has_units(capsys):
 
 
 def test_ops_gives_the_routes_by_device_and_dtype(capsys):
-    assert main(["ops", "nonzero", "linalg.inv", "--device", "sim"]) == 0
+    assert main(["ops", "nonzero", "linalg.eig", "--device", "sim"]) == 0
     rows = [line.split() for line in capsys.readouterr().out.splitlines()]
     assert rows[1][:3] == ["op", "int64", "float32"]
     assert rows[2][:3] == ["nonzero", "kernel", "kernel"]
-    assert rows[3][0::2] == ["linalg.inv", "host", "host"]
+    assert rows[3][0::2] == ["linalg.eig", "host", "host"]
 
 
 @pytest.mark.parametrize(

@@ -136,10 +136,10 @@ def test_a_call_under_grad_skips_the_ops_own_code(gpu_xp, monkeypatch, dtype):
 
 def test_a_plan_does_not_get_past_a_ban_on_fallbacks(gpu_xp):
     x = gpu_xp.eye(2, dtype="float32")
-    planned(lambda: gpu_xp.linalg.inv(x))
+    planned(lambda: gpu_xp.linalg.eigvals(x))
     for _ in range(3):
         with forbid_fallback(), pytest.raises(FallbackError):
-            gpu_xp.linalg.inv(x)
+            gpu_xp.linalg.eigvals(x)
 
 
 def test_a_plan_takes_a_route_that_is_registered_later(gpu_xp):

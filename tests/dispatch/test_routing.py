@@ -3,6 +3,7 @@
 import threading
 import warnings
 
+import numpy as np
 import pytest
 
 import mlxbackend
@@ -16,7 +17,7 @@ from mlxbackend import FallbackError, MLXBackend
         ("cumulative_sum", "float32", "kernel"),
         ("mean", "float32", "composite"),
         ("negative", "float64", "kernel"),
-        ("linalg.inv", "float32", "host"),
+        ("linalg.eigvals", "float32", "host"),
     ],
 )
 def test_a_gpu_takes_each_kind_of_route(gpu_xp, op, dtype, route):
@@ -45,31 +46,31 @@ def test_a_profile_counts_calls_by_op_and_route(gpu_xp):
     with mlxbackend.profile() as profile:
         for _ in range(3):
             gpu_xp.cumulative_sum(x)
-        gpu_xp.linalg.inv(gpu_xp.ones((1, 1)))
+        gpu_xp.linalg.eigvals(gpu_xp.ones((1, 1)))
     calls = {(row.op, row.route): row.calls for row in profile.rows}
     assert calls["cumulative_sum", "kernel"] == 3
-    assert calls["linalg.inv", "host"] == 1
+    assert calls["linalg.eigvals", "host"] == 1
     assert all(row.seconds > 0 for row in profile.rows)
     assert "cumulative_sum" in str(profile)
 
 
 def test_a_fallback_can_be_forbidden(gpu_xp):
     x = -gpu_xp.ones((1, 1))
-    with pytest.raises(FallbackError, match="inv takes the host"), gpu_xp.forbid_fallback():
-        gpu_xp.linalg.inv(x)
-    assert gpu_xp.linalg.inv(x).tolist() == [[-1]]
+    with pytest.raises(FallbackError, match="eigvals takes the host"), gpu_xp.forbid_fallback():
+        gpu_xp.linalg.eigvals(x)
+    assert gpu_xp.linalg.eigvals(x).tolist() == [-1]
 
 
 def test_the_cpu_has_nothing_to_fall_back_from():
     xp = MLXBackend("cpu")
     with xp.forbid_fallback():
-        assert xp.linalg.inv(xp.asarray([[2.0]])).tolist() == [[0.5]]
+        assert xp.linalg.eigvals(xp.asarray([[2.0]])).tolist() == [2]
 
 
 def test_a_ban_and_a_profile_belong_to_their_thread(gpu_xp):
     x, results = gpu_xp.ones((1, 1)), []
     with gpu_xp.forbid_fallback(), gpu_xp.profile() as profile:
-        thread = threading.Thread(target=lambda: results.append(gpu_xp.linalg.inv(x).item()))
+        thread = threading.Thread(target=lambda: results.append(gpu_xp.linalg.eigvals(x).item()))
         thread.start()
         thread.join()
     assert (results, profile.rows) == ([1], [])
@@ -90,9 +91,11 @@ def test_a_large_product_of_float64_leaves_only_a_gpu_that_is_slower_at_it(gpu_x
 def test_a_gpu_hands_mlx_on_the_cpu_what_a_trace_cannot_give_numpy(gpu_xp):
     routes = []
 
-    def inverse(x):
-        routes.extend(step.route for step in gpu_xp.explain("linalg.inv", x).walk())
-        return gpu_xp.linalg.inv(x)
+    def spectrum(x):
+        routes.extend(step.route for step in gpu_xp.explain("linalg.eigvalsh", x).walk())
+        return gpu_xp.linalg.eigvalsh(x)
 
-    assert gpu_xp.vmap(inverse)(gpu_xp.full((1, 1, 1), 4.0, dtype="float64")).item() == 0.25
+    diagonal = np.arange(40.0)
+    found = gpu_xp.vmap(spectrum)(gpu_xp.asarray(np.diag(diagonal)[None]))
+    assert found.tolist() == [diagonal.tolist()]
     assert "cpu" in routes

@@ -263,7 +263,16 @@ def calls_of(name, dtype="float32", count=None):
 #: By the size of a float in bytes.
 _TOLERANCES = {2: 3e-2, 4: 2e-4, 8: 1e-11}
 #: The signs of their vectors, or the order of their values, are arbitrary.
-_UP_TO_SIGN = {"linalg.eig", "linalg.eigvals", "linalg.eigh", "linalg.qr", "linalg.svd"}
+_UP_TO_SIGN = {"linalg.eig", "linalg.eigvals", "linalg.eigh"}
+
+
+def _determined(name, parts):
+    """Of a QR or an SVD, what no choice of signs, or of a basis for a null space, can change."""
+    left, *values, right = map(np.asarray, parts)
+    size = min(left.shape[-1], right.shape[-2])
+    scaled = left[..., :size] * values[0][..., None, :] if values else left[..., :size]
+    form = right @ right.conj().mT if name == "linalg.svd" else np.tril(right, -1)
+    return [*values, scaled @ right[..., :size, :], left.conj().mT @ left, form]
 
 
 def assert_results(call, results, expected, label, any_width=False):
@@ -272,6 +281,9 @@ def assert_results(call, results, expected, label, any_width=False):
     `any_width` is for two devices, whose default floats differ.
     """
     assert len(results) == len(expected), label
+    if call.name in ("linalg.qr", "linalg.svd") and len(results) > 1:  # Not a gradient.
+        assert [x.shape for x in results] == [x.shape for x in expected], label
+        results, expected = (_determined(call.name, one) for one in (results, expected))
     arrays = [*call.arrays(), *map(np.asarray, [*results, *expected])]
     tolerance = _TOLERANCES[min([8, *(x.real.itemsize for x in arrays if x.dtype.kind in "fc")])]
     for result, other in zip(results, expected, strict=True):

@@ -79,8 +79,6 @@ def sweep(xp, call, function):
 @pytest.mark.parametrize("name", OPS)
 def test_an_op_under_vmap_is_a_loop(xp, name):
     for dtype in DTYPES:
-        if (name, dtype) == ("linalg.svd", "bool"):
-            continue  # These repeat singular values, whose vectors are arbitrary.
         for call in calls_of(name, dtype, 3 if dtype == "float32" else 1):
             sweep(xp, call, lambda *arrays, call=call: call(xp, *arrays))
 

@@ -203,5 +203,11 @@ def test_numpy_computes_each_member_where_mlx_has_no_op_but_cannot_under_compile
     assert xp.vmap(xp.linalg.eigvals)(xp.ones((0, 3, 3))).shape == (0, 3)
     with pytest.raises(TraceError, match=r"linalg.eigvals: only NumPy .* under compile"):
         xp.compile(xp.vmap(xp.linalg.eigvals))(xp.ones((2, 3, 3)))
-    with pytest.raises(TraceError, match="no fixed output shape"):  # Residuals need full rank.
-        xp.vmap(xp.linalg.lstsq)(xp.ones((2, 3, 2)), xp.ones((2, 3)))
+    deficient = xp.ones((2, 3, 2)), xp.ones((2, 3))  # Residuals need full rank.
+    if xp.device.kind == "gpu":
+        solution, residuals, *_ = xp.vmap(xp.linalg.lstsq)(*deficient)
+        np.testing.assert_allclose(solution, np.full((2, 2), 0.5), rtol=1e-5)
+        assert np.isnan(np.asarray(residuals)).all()
+    else:
+        with pytest.raises(TraceError, match="no fixed output shape"):
+            xp.vmap(xp.linalg.lstsq)(*deficient)

@@ -19,12 +19,14 @@ from ..common import SIMD_SIZE, check_size, cooperative_kernel, divide_up, place
 from .teams import launch_teams, over_stacks, real_part
 
 
-def _by_teams(name: str, outputs: list[str], *headers: str) -> Kernel:
-    return cooperative_kernel(name, ["x"], [*outputs, "scratch"], "numbers.h", "teams.h", *headers)
+def _by_teams(name: str, outputs: list[str], *headers: str, others: Sequence[str] = ()) -> Kernel:
+    inputs = ["x", *others]
+    return cooperative_kernel(name, inputs, [*outputs, "scratch"], "numbers.h", "teams.h", *headers)
 
 
 _CHOLESKY = _by_teams("cholesky", ["factor", "is_definite"])
-_LU = _by_teams("lu", ["factors", "pivots", "is_regular"])
+_LU = _by_teams("lu", ["factors", "pivots", "is_regular"], "elimination.h")
+_SOLVE_COLUMN = _by_teams("solve_column", ["out", "is_regular"], "elimination.h", others=["b"])
 _QR = _by_teams("qr", ["q", "r", "weights"], "reflections.h")
 _EIGH = _by_teams("eigh", ["values", "vectors", "is_sound"], "rotations.h")
 _SVD = _by_teams("svd", ["values", "scaled", "vh", "is_sound"], "rotations.h")
@@ -46,8 +48,6 @@ _FLAG: tuple[Shape, ElementType] = (), mx.bool_
 _QR_RESULTS = ("factors", "signed", "reflectors")
 #: Small threadgroups spread a few thousand threads over all of a GPU's cores.
 _GROUP = 64
-#: Up to this side, one thread solves for a column sooner than a threadgroup does.
-_SHORT_TRIANGLE = 12
 
 Results = tuple[Any, ...]
 
@@ -134,6 +134,9 @@ def solve(target: Target, a: AnyArray, *b: AnyArray) -> Results:
     """The solution, or without `b` the inverse, and whether no pivot is zero."""
 
     def run(a: AnyArray, *b: AnyArray) -> list[Any]:
+        if b and b[0].shape[-1] == 1:
+            outputs = [(b[0].shape[-2:], a.dtype), _FLAG]
+            return launch_teams(target, _SOLVE_COLUMN, a, outputs, others=b)
         factors, pivots, is_regular = lu(target, a)
         given = b[0] if b else factors
         return [_substitute(target, factors, given, pivots, (not b, 0, 0)), is_regular]
@@ -158,7 +161,7 @@ def _substitute(
     inputs = [a, b, placeholder(target, mx.int32) if pivots is None else pivots]
     words = (math.prod(stack), n, columns, *map(int, flags))
     outputs = [(b.shape, b.dtype)]
-    if n > _SHORT_TRIANGLE:
+    if n > SIMD_SIZE or min(n, columns) > SIMD_SIZE // 2:  # Else most of a tile would be idle.
         groups = words[0] * divide_up(columns, SIMD_SIZE)
         return _by_tiles(target, _SUBSTITUTE_TILES, groups, inputs, outputs, template, words)[0]
     block = 2 if _is_long(target, a) or n <= 2 else 4 if n <= 4 or a.itemsize > 8 else 8

@@ -119,6 +119,8 @@ def _solves(dtype: str, count: int, n: int) -> Iterator[_Problem]:
     a, b, sound = strong[:, ::-1].copy(), _normal(dtype, count, n, 2), np.ones(count, bool)
     solution = np.linalg.solve(_wide(a), b)
     yield "solve", lambda target: solve(target, from_host(a), from_host(b)), [solution, sound]
+    column, control = from_host(b[..., :1].copy()), [solution[..., :1], sound]
+    yield "solve one", lambda target: solve(target, from_host(a), column), control
     yield "inv", partial(solve, a=from_host(a)), [np.linalg.inv(_wide(a)), sound]
     control = [*np.linalg.slogdet(_wide(a)), np.linalg.det(_wide(a))]
     yield "det", lambda target: determinant(target, *lu(target, from_host(a))[:2]), control

@@ -40,6 +40,7 @@ def launch_teams(
     x: AnyArray,
     outputs: Sequence[tuple[Shape | None, ElementType]],
     *,
+    others: Sequence[AnyArray] = (),
     matrices: int = 1,
     words: Shape = (),
     **template: bool,
@@ -66,7 +67,7 @@ def launch_teams(
     check_size(kernel.name, x.size, count * far_cells, *map(math.prod, shapes))
     *results, _ = kernel.launch(
         target,
-        [x],
+        [x, *others],
         output_shapes=[*shapes, (max(count * far_cells, 1),)],
         output_dtypes=[*(dtype for _, dtype in outputs), x.dtype],
         grid=(divide_up(count, teams) * team, teams, 1),

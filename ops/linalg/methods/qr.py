@@ -85,10 +85,16 @@ _reflectors: Any = TupleOp(
 
 def _by_reflectors(xp: MLXBackend, x: Array, *, width: int) -> Arrays:
     (*stack, rows, columns), (vectors, r, weights) = x.shape, _reflectors(xp, x)
-    identity = xp.broadcast_to(xp.eye(rows, width, dtype=x.dtype), (*stack, rows, width))
+    q = xp.broadcast_to(xp.eye(rows, width, dtype=x.dtype), (*stack, rows, width))
+    # All at once, vectors that are much alike would cost Q some of its orthogonality.
+    count = weights.shape[-1]
+    step = max(2 * PANEL, -(-count // 8))
+    for start in reversed(range(0, count, step)):
+        block = slice(start, start + step)
+        q = _reflected(q, vectors[..., block], weights[..., block], undo=False)
     if width > columns:
         r = xp.concat([r, xp.zeros((*stack, width - columns, columns), dtype=x.dtype)], axis=-2)
-    return _reflected(identity, vectors, weights, undo=False), r
+    return q, r
 
 
 def _slab_height(columns: int) -> int:

@@ -41,7 +41,7 @@ BINARY = ["xlogy", "xlog1py", "rel_entr"]
 
 @pytest.fixture(params=[True, False], ids=["with SciPy", "without SciPy"])
 def either_way(request, monkeypatch):
-    monkeypatch.setattr(special, "_has_scipy", lambda: request.param)
+    monkeypatch.setattr(special, "has_scipy", lambda: request.param)
 
 
 def _digamma(x):
@@ -63,7 +63,7 @@ def assert_accurate(xp, name, *operands):
     dtype = operands[0].dtype
     limits = np.finfo(dtype)
     reference = getattr(scipy.special, name)
-    is_scipys = special._has_scipy() and xp.device.kind not in ("gpu", "sim")
+    is_scipys = special.has_scipy() and xp.device.kind not in ("gpu", "sim")
     reference = reference if is_scipys else SHARPER.get(name, reference)
     with np.errstate(all="ignore"):
         expected = reference(*[x.astype("float64") for x in operands]).astype(dtype)
@@ -134,7 +134,7 @@ def test_complex_arguments_need_scipy(xp, monkeypatch):
     for name in ("erf", "gamma", "digamma"):
         agrees(xp, f"special.{name}", z, on_host=True, reference=scipy)
     refuses(xp, TypeError, "special.expit", z, reference=scipy)
-    monkeypatch.setattr(special, "_has_scipy", lambda: False)
+    monkeypatch.setattr(special, "has_scipy", lambda: False)
     with pytest.raises(ImportError, match="pip install scipy"):
         xp.special.erf(xp.asarray(z))
 
