@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from typing import TYPE_CHECKING
 
 from ...array.array import Array
@@ -139,23 +140,26 @@ def _divided(a: Array, b: Array, lower: bool, unit: bool = False) -> Array:
 
 
 def _lu_factor(xp: MLXBackend, inputs: Arrays, outputs: Arrays, pulled: Arrays) -> list[Array]:
-    (factors, pivots), by_factors, size = outputs, pulled[0], min(outputs[0].shape[-2:])
-    corner, by_corner = factors[..., :size, :size], by_factors[..., :size, :size]
-    by_lower, by_upper = xp.tril(by_corner, k=-1), xp.triu(by_corner)
+    """The corner leaves out the last row, whose pivot divides nothing and may be zero."""
+    (factors, pivots), (rows, columns) = outputs, outputs[0].shape[-2:]
+    size = min(rows - 1, columns)
+    blocks = list(product((slice(size), slice(size, None)), repeat=2))
+    corner, beside, under, _ = (factors[..., down, across] for down, across in blocks)
+    by_corner, by_beside, by_under, rest = (pulled[0][..., down, across] for down, across in blocks)
 
     def over_upper(x: Array) -> Array:
         return adjoint(_divided(adjoint(corner), adjoint(x), lower=True))
 
     # The square corner settles both triangles, and the rest of the matrix is solved with them.
-    right = _divided(corner, by_factors[..., :size, size:], lower=True, unit=True)
-    below = over_upper(by_factors[..., size:, :size])
-    by_lower = by_lower - xp.tril(right @ adjoint(factors[..., :size, size:]), k=-1)
-    by_upper = by_upper - xp.triu(adjoint(factors[..., size:, :size]) @ below)
+    right = _divided(corner, by_beside - adjoint(under) @ rest, lower=True, unit=True)
+    below = over_upper(by_under - rest @ adjoint(beside))
+    by_lower = xp.tril(by_corner - right @ adjoint(beside), k=-1)
+    by_upper = xp.triu(by_corner - adjoint(under) @ below)
     lower = xp.tril(corner, k=-1) + xp.eye(size, dtype=corner.dtype)
     inner = xp.tril(adjoint(lower) @ by_lower, k=-1) + xp.triu(by_upper @ adjoint(xp.triu(corner)))
     square = over_upper(_divided(corner, inner, lower=True, unit=True))
-    whole = (
-        xp.concat([square, right], axis=-1) if right.size else xp.concat([square, below], axis=-2)
+    whole = xp.concat(
+        [xp.concat(row, axis=-1) for row in ([square, right], [below, rest])], axis=-2
     )
     return [swap_rows(whole, pivots, undo=True)]
 

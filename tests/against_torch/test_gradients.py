@@ -79,6 +79,8 @@ def orders_to_compare(probe):
     call, is_smooth = probe.call, any(order == 2 for order, *_ in expectations(probe))
     if call.name in ("linalg.eigh", "linalg.qr", "linalg.svd"):
         return (1, 2) if probe.point == "drawn" and call.options else ()
+    if call.name == "linalg.lu_factor" and "rank" in probe.point:
+        return ()  # PyTorch divides by the last pivot, which is only a rounding there.
     if is_smooth:  # PyTorch takes x ** 0 for a constant, and so misses its mixed derivative.
         return (1,) if call.name == "pow" or probe.point == "repeated" else (1, 2)
     is_spectral = "norm" in call.name and call.options.get("ord") in ("nuc", 2, -2)

@@ -19,7 +19,7 @@ from mlxbackend import TraceError
 REFUSING = {"histogram", "linalg.eig", "linalg.eigvals", "quantize"}
 #: Where values repeat or the rank drops, the derivatives of these orders may be NaN.
 THROUGH_VECTORS = {
-    **dict.fromkeys(["linalg.eigh", "linalg.svd", "linalg.qr"], (1, 2)),
+    **dict.fromkeys(["linalg.eigh", "linalg.svd", "linalg.qr", "linalg.lu_factor"], (1, 2)),
     **dict.fromkeys(["linalg.eigvalsh", "linalg.svdvals"], (2,)),
 }
 

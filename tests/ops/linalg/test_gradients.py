@@ -162,3 +162,10 @@ def test_under_compile_a_singular_matrix_has_cofactors_and_arbitrary_vectors_giv
     np.testing.assert_allclose(np.asarray(gradient), [[4, -2], [-2, 1]], atol=1e-12)
     of_basis = xp.compile(xp.grad(lambda x: xp.sum(xp.linalg.svd(x).U)))
     assert np.isnan(of_basis(xp.asarray(sample((3, 2), "float32", 0)))).all()
+
+
+def test_lu_has_a_gradient_where_only_its_last_pivot_is_zero(xp):
+    """That pivot is d - c b / a. At an earlier one of zero the factors jump, and it is NaN."""
+    slope = xp.grad(lambda x: xp.linalg.lu_factor(x)[0][1, 1])
+    np.testing.assert_allclose(slope(xp.asarray([[2.0, 4], [1, 2]])), [[1, -0.5], [-2, 1]], 1e-6)
+    assert np.isnan(np.asarray(slope(xp.zeros((2, 2))))).any()
