@@ -7,6 +7,7 @@ from pathlib import Path
 from runs import LOOP_SIZES, SAVED, Run
 
 _KINDS = ("op", "chain", "loop", "job", "network", "layer", "float64 op", "float64 job")
+_KINDS += ("linalg batch", "linalg large", "linalg blocked", "estimator")
 
 
 def regressions(saved: Run, new: Run, slack: float) -> list[str]:

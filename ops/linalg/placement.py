@@ -1,7 +1,7 @@
 """Where a decomposition runs: on the GPU, or with LAPACK on the CPU.
 
-Without CUDA's libraries, large matrices of 64-bit floats and large spectra stay with LAPACK, which
-on a Mac shares the GPU's memory and has matrix units.
+Without CUDA's libraries, large spectra, and large matrices of any dtype but float32, stay with
+LAPACK, which on a Mac shares the GPU's memory and has matrix units.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 from ...array.array import Array
+from ...array.dtypes import float32
 from ...dispatch.routes import (
     ON_GPU,
     CallCondition,
@@ -43,22 +44,22 @@ def _is_substantial(x: Array, *others: Array, **options: Any) -> bool:
     return count_of(x) >= _MANY_MATRICES or _work(x, *others) > _TRIVIAL_WORK
 
 
-def _lacks_libraries(situation: Situation, is_packed: bool) -> bool:
-    return not situation.traits.has_libraries and bool(situation.packed) == is_packed
+def _lacks_libraries(situation: Situation, is_float32: bool) -> bool:
+    return not situation.traits.has_libraries and (situation.dtype is float32) == is_float32
 
 
 def _unless_lapack_wins(large_float32_gains: Callable[..., bool]) -> list[Condition]:
     advice = partial(ShapeCondition, advisory=True)
     return [
         advice(
-            "the CPU's LAPACK is faster than software float64 at this size",
+            "the CPU's LAPACK is faster for this dtype at this size",
             lambda x, *_, **__: _is_small(x),
-            partial(_lacks_libraries, is_packed=True),
+            partial(_lacks_libraries, is_float32=False),
         ),
         advice(
             "the CPU's LAPACK is faster at this size",
             lambda x, *others, **_: _is_small(x) or large_float32_gains(x, *others),
-            partial(_lacks_libraries, is_packed=False),
+            partial(_lacks_libraries, is_float32=True),
         ),
     ]
 

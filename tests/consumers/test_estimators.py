@@ -40,7 +40,8 @@ ON_GPU = [
     "PolynomialFeatures",
     "StandardScaler",
 ]
-#: Only their decompositions leave it. The searches and the pipeline hold a `Ridge`.
+#: Their small decompositions leave it, unless that is forbidden.
+#: The searches and the pipeline hold a `Ridge`.
 DECOMPOSING = [
     "GaussianMixture",
     "GridSearchCV",
@@ -120,11 +121,14 @@ PRECISIONS = pytest.mark.parametrize(
 
 
 @PRECISIONS
-@pytest.mark.parametrize("name", ON_GPU)
+@pytest.mark.parametrize("name", ARRAY_API)
 def test_no_op_leaves_the_gpu(xp, name, precision, options):
     xp = MLXBackend(xp.device, precision=precision)
     with xp.forbid_fallback():
         actual = answers(name, xp.asarray, dispatch=True)
+    if name == "LinearDiscriminantAnalysis":  # Each axis has the sign of a singular vector.
+        signs = np.sign(actual["scalings_"][0] * numpy_answers(name)["scalings_"][0])
+        actual |= {key: actual[key] * signs for key in ("scalings_", "transform")}
     assert_numpy_answers(name, actual, **options)
 
 

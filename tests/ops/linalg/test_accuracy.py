@@ -319,6 +319,13 @@ def test_explain_says_why_one_small_matrix_goes_to_the_host(gpu_xp):
     assert "host" not in [row.route for row in profile.rows]
 
 
+@pytest.mark.parametrize("dtype", ["complex64", "float64"])
+def test_without_libraries_lapack_takes_large_matrices_of_other_dtypes(gpu_xp, dtype):
+    x = gpu_xp.asarray(np.tile(np.eye(40, dtype=dtype), (32, 1, 1)))
+    with without_libraries(gpu_xp.device._mlx_engine.processor):
+        assert "faster for this dtype" in str(gpu_xp.explain("linalg.inv", x))
+
+
 @pytest.mark.parametrize("block", [nullcontext, forbid_fallback])
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_scipys_functions_give_scipys_results(xp, dtype, block):
