@@ -148,6 +148,8 @@ def nextafter_numpy(x: HostArray, toward: HostArray) -> Any:
 def expm1_numpy(x: HostArray) -> Any:
     """NumPy's complex `expm1` mishandles zeros, infinities, NaN, and the edge of overflow."""
     result = np.expm1(x)
+    if x.dtype == np.float16:  # With AVX-512's halves, NumPy 2.3 loses the sign of a zero.
+        return np.copysign(result, x)
     if x.dtype.kind != "c":
         return result
     result = np.where(np.isfinite(x) & np.isfinite(result), result, np.exp(x) - 1)

@@ -69,6 +69,8 @@ def calling(name):
         if xp is np and name == "round" and operands[0].dtype == bool:
             return operands[0]  # As the standard has it for integers. NumPy gives float16.
         result = getattr(xp, name)(*operands)
+        if xp is np and name == "expm1" and operands[0].dtype == np.float16:
+            return np.copysign(result, operands[0])  # On some processors, NumPy 2.3 has 0 for -0.
         if xp is np and name == "floor_divide" and result.dtype.kind == "f":
             x1, x2 = operands  # The standard's special cases.
             return np.where(np.isinf(x1) | np.isinf(x2), np.divide(x1, x2), result)
