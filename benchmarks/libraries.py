@@ -158,3 +158,10 @@ def library(name: str, device: str) -> Library:
         "cupy": CuPy,
     }
     return makers[name]()
+
+
+def runner_of(name: str, device: str) -> Library:
+    """Ready to run. Ours keeps its default precision, as a user's would."""
+    runner = library(OURS_DOUBLE if name == OURS else name, device)
+    runner.prepare()
+    return runner

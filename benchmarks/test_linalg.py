@@ -7,7 +7,7 @@ from functools import lru_cache
 import libraries
 import numpy as np
 import pytest
-from libraries import OURS, OURS_DOUBLE
+from libraries import OURS, runner_of
 from linalg_workloads import BLOCKED, CALLS, DECOMPOSITIONS, ESTIMATOR, FITS
 from workload import normal, require_close
 
@@ -36,12 +36,6 @@ def pytest_generate_tests(metafunc):
         if size in sizes.split(",")
     ]
     metafunc.parametrize(("fit" if is_fit else "case", "size", "library"), cases)
-
-
-def runner_of(library, device):
-    runner = libraries.library(OURS_DOUBLE if library == OURS else library, device)
-    runner.prepare()
-    return runner
 
 
 def measure(benchmark, run, first_call, **facts):

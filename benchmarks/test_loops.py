@@ -5,7 +5,7 @@ import time
 import libraries
 import numpy as np
 import pytest
-from libraries import OURS, OURS_DOUBLE
+from libraries import OURS, runner_of
 from loops import LOOPS
 from workload import require_close
 
@@ -32,13 +32,6 @@ def pytest_generate_tests(metafunc):
         for library in [OURS, *(peers if device == "gpu" else ["numpy"])]
     ]
     metafunc.parametrize(("loop", "power", "dtype", "library"), cases)
-
-
-def runner_of(library, device):
-    """Ours keeps its default precision, as a user's would."""
-    runner = libraries.library(OURS_DOUBLE if library == OURS else library, device)
-    runner.prepare()
-    return runner
 
 
 def solve(loop, power, dtype, device):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
-from ..array.dtypes import DType
+from ..array.dtypes import DType, float32
 from .scope import ABSTRACT
 
 if TYPE_CHECKING:
@@ -198,3 +198,4 @@ BY_LIBRARY = StaticCondition(
     "it is for the vendor's libraries, on 64-bit floats outside compile and vmap",
     lambda s: s.traits.has_libraries and bool(s.packed) and not s.tracers & ABSTRACT,
 )
+FLOAT32 = StaticCondition("it is for float32", lambda situation: situation.dtype is float32)

@@ -17,9 +17,9 @@ from ...dispatch.routing import detached
 from ...dispatch.scope import DIFFERENTIATED
 from ..standard.derivatives import summed_to
 from ..standard.linear_algebra import adjoint
+from .methods.common import Arrays
 from .methods.lu import swap_rows
 from .spectral_gradients import (
-    Arrays,
     cofactors,
     diagonal_matrix,
     harmless,

@@ -21,11 +21,11 @@ from ...engines.mlx.gradients import with_vjp
 from ..standard.derivatives import summed_to
 from ..standard.kinks import undetermined
 from ..standard.linear_algebra import adjoint
+from .methods.common import Arrays
 
 if TYPE_CHECKING:
     from ..._backend import MLXBackend
 
-Arrays: TypeAlias = tuple[Array, ...]
 #: The cotangent of each factor, or None for one that the loss does not use.
 Cotangents: TypeAlias = "list[Array | None]"
 

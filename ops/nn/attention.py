@@ -11,12 +11,11 @@ from ...array import dtypes
 from ...array.array import Array
 from ...array.shapes import Shape, broadcast
 from ...dispatch.family import Family, op
-from ...dispatch.routes import ON_GPU, ShapeCondition, composite, kernel, native
+from ...dispatch.routes import FLOAT32, ON_GPU, ShapeCondition, composite, kernel, native
 from ...dispatch.routing import Op
 from ...dispatch.scope import DIFFERENTIATED
 from ...kernels.library import attention
 from .common import (
-    FLOAT32,
     UNBATCHED,
     UNLESS_TUNED,
     floats,

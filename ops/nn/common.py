@@ -11,7 +11,7 @@ from ...array import dtypes
 from ...array.array import Array
 from ...array.shapes import Shape, as_integers
 from ...dispatch.family import Family, op
-from ...dispatch.routes import CallCondition, StaticCondition, slower
+from ...dispatch.routes import CallCondition, slower
 from ...dispatch.scope import ABSTRACT, current_scope
 from ...kernels.library.gather import MAX_SIZE
 
@@ -21,7 +21,6 @@ R = TypeVar("R")
 #: One number for all spatial axes, or one for each.
 PerAxis: TypeAlias = int | Sequence[int]
 
-FLOAT32 = StaticCondition("it is for float32", lambda situation: situation.dtype is dtypes.float32)
 UNBATCHED = CallCondition(
     "it has no rule for vmap",
     lambda *operands, **options: not current_scope().is_batched,

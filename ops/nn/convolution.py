@@ -13,6 +13,7 @@ from ...array.array import Array
 from ...array.shapes import Shape, as_shape, require_choice
 from ...dispatch.family import Family, op
 from ...dispatch.routes import (
+    FLOAT32,
     ON_GPU,
     CallCondition,
     Route,
@@ -29,7 +30,6 @@ from ...kernels.library import convolution
 from ...kernels.runtime.arrays import flattened
 from ...kernels.runtime.target import Target
 from .common import (
-    FLOAT32,
     UNBATCHED,
     UNLESS_TUNED,
     PerAxis,

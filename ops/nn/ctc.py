@@ -15,14 +15,13 @@ from ...array import dtypes
 from ...array.array import Array
 from ...array.handle import HostArray
 from ...dispatch.family import Family, op
-from ...dispatch.routes import UNTRACED, ShapeCondition, composite, kernel
+from ...dispatch.routes import FLOAT32, UNTRACED, ShapeCondition, composite, kernel
 from ...dispatch.routing import Op, TupleOp
 from ...dispatch.scope import ABSTRACT
 from ...engines.mlx.gradients import with_vjp
 from ...kernels.library import ctc
 from ...kernels.library.ctc import NEVER
 from .common import (
-    FLOAT32,
     UNBATCHED,
     floats,
     integer,

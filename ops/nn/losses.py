@@ -11,11 +11,10 @@ from ...array import dtypes
 from ...array.array import Array
 from ...array.shapes import require_choice
 from ...dispatch.family import Family, op
-from ...dispatch.routes import ON_GPU, UNTRACED, ShapeCondition, composite, kernel, native
+from ...dispatch.routes import FLOAT32, ON_GPU, UNTRACED, ShapeCondition, composite, kernel, native
 from ...dispatch.routing import Op, TupleOp
 from ...kernels.library import normalization
 from .common import (
-    FLOAT32,
     UNLESS_TUNED,
     floats,
     integer,

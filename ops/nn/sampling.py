@@ -12,11 +12,10 @@ from ...array import dtypes
 from ...array.array import Array, Operand
 from ...array.shapes import require_choice
 from ...dispatch.family import Family, op
-from ...dispatch.routes import ShapeCondition, composite, kernel
+from ...dispatch.routes import FLOAT32, ShapeCondition, composite, kernel
 from ...dispatch.routing import Op, detached
 from ...kernels.library import sampling
 from .common import (
-    FLOAT32,
     UNBATCHED,
     PerAxis,
     floats,

@@ -12,12 +12,12 @@ import numpy as np
 from ...array.array import Array
 from ...array.handle import HostArray
 from ...array.shapes import replaced
-from ...dispatch.routes import ShapeCondition, composite, kernel, kinds
+from ...dispatch.routes import FLOAT32, ShapeCondition, composite, kernel, kinds
 from ...dispatch.routing import Op, TupleOp, detached
 from ...dispatch.scope import DIFFERENTIATED
 from ...kernels.library import stencils
 from ...kernels.library.stencils import Stencil, Taps
-from .common import FLOAT32, UNBATCHED, kernel_takes, looked_up
+from .common import UNBATCHED, kernel_takes, looked_up
 
 if TYPE_CHECKING:
     from ..._backend import MLXBackend

@@ -16,7 +16,7 @@ from ...array.handle import HostArray
 from ...array.promotion import PYTHON_SCALARS, promote
 from ...dispatch.family import Family, op
 from ...dispatch.plans import stay_unplanned
-from ...dispatch.routes import PACKED, StaticCondition, composite, host, native
+from ...dispatch.routes import FLOAT32, PACKED, StaticCondition, composite, host, native
 from ...dispatch.routing import Op
 from ...engines.devices import DeviceLike
 from ...engines.mlx.fusion import fused, per_element
@@ -103,9 +103,7 @@ class DataTypes(Family):
     _complex = Op(
         "complex",
         *fused("complex", result=lambda real, imag: promote([real.dtype, dtypes.complex64])),
-        native(
-            from_parts, StaticCondition("it is for float32", lambda s: s.dtype is dtypes.float32)
-        ),
+        native(from_parts, FLOAT32),
         native(
             from_parts,
             StaticCondition("it is for float64", lambda s: s.dtype is dtypes.float64),

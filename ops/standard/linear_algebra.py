@@ -11,12 +11,13 @@ import mlx.core as mx
 import numpy as np
 
 from ...array.array import Array
-from ...array.dtypes import accumulator, complex128, float32
+from ...array.dtypes import accumulator, complex128
 from ...array.shapes import as_axes, as_axis, broadcast
 from ...array.views import Reshape
 from ...dispatch.family import Family, op, view_op
 from ...dispatch.routes import (
     BY_LIBRARY,
+    FLOAT32,
     UNTRACED,
     Condition,
     Route,
@@ -138,7 +139,7 @@ class LinearAlgebra(Family):
             _BEATS_CPU,
         ),
         _own_product(
-            StaticCondition("it is for float32", lambda s: s.dtype is float32),
+            FLOAT32,
             UNTRACED,
             ShapeCondition("it is for a vector and a narrow matrix", _is_narrow_with_vector),
             slower("MLX's own is tuned for this GPU", lambda s: s.traits.has_tuned_layers),

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from ....array import dtypes
 from ....array.array import Array
 from ....array.shapes import broadcast
 from ....dispatch.routes import (
+    FLOAT32,
     CallCondition,
     Condition,
     Route,
@@ -24,6 +24,8 @@ from ....dispatch.routing import TupleOp
 from ....dispatch.scope import ABSTRACT
 from ....engines.mlx.evaluation import lock
 from ....kernels.library.common import MAX_SIZE
+
+Arrays: TypeAlias = tuple[Array, ...]
 
 #: The columns that a kernel takes of a tall matrix, and the side up to which one launch solves.
 PANEL, BLOCK = 32, 128
@@ -54,7 +56,7 @@ FEW = suits("the matrices are many", lambda count, rows, columns: count <= _FEW_
 IS_BLOCK = suits("the matrix is large", lambda count, *sides: max(sides) <= BLOCK)
 IS_PANEL = suits("the matrix has many columns", lambda count, rows, columns: columns <= PANEL)
 IS_STRIP = (
-    StaticCondition("it is for float32", lambda s: s.dtype is dtypes.float32),
+    FLOAT32,
     ShapeCondition("the matrix is wide", lambda x: x.shape[-1] <= x.shape[-2]),
     suits("the matrix has many columns", lambda count, rows, columns: columns <= STRIP),
 )

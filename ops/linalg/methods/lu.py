@@ -19,6 +19,7 @@ from .common import (
     IS_PANEL,
     IS_STRIP,
     MODERATE,
+    Arrays,
     by_kernel,
     by_library,
     checked,
@@ -30,8 +31,6 @@ from .triangular import solve_triangular
 
 if TYPE_CHECKING:
     from ...._backend import MLXBackend
-
-Arrays = tuple[Array, ...]
 
 _getrs = library_call("getrs", solver.solve)
 

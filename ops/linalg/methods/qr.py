@@ -19,6 +19,7 @@ from .common import (
     IS_STRIP,
     MODERATE,
     PANEL,
+    Arrays,
     by_kernel,
     left_columns,
     library_call,
@@ -28,8 +29,6 @@ from .triangular import solve_triangular
 
 if TYPE_CHECKING:
     from ...._backend import MLXBackend
-
-Arrays = tuple[Array, ...]
 
 _geqrf = library_call("geqrf", solver.qr)
 

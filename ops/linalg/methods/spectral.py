@@ -15,12 +15,20 @@ from ....kernels.library import dense
 from ....kernels.library.cuda import solver
 from ...standard.linear_algebra import adjoint
 from . import qr
-from .common import HAS_LIBRARY, PANEL, by_kernel, checked, count_of, library_call, moderated, suits
+from .common import (
+    HAS_LIBRARY,
+    PANEL,
+    Arrays,
+    by_kernel,
+    checked,
+    count_of,
+    library_call,
+    moderated,
+    suits,
+)
 
 if TYPE_CHECKING:
     from ...._backend import MLXBackend
-
-Arrays = tuple[Array, ...]
 
 _syevd = library_call("syevd", solver.eigh)
 _gesvd = library_call("gesvd", solver.svd)
