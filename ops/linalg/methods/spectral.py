@@ -101,9 +101,9 @@ def _with_vectors(xp: MLXBackend, x: Array) -> Arrays:
     u, values, v, is_exact = _gesvdp(xp, x)
     if xp.all(is_exact & _is_unitary(xp, v)) and not (np.diff(values._host()) > 0).any():
         return u, values, adjoint(v)._copy(), is_exact
-    if values.dtype is dtypes.float64:
+    wider = xp._device._fit(dtypes.complex128 if x.dtype.kind == "c" else dtypes.float64)
+    if wider is x.dtype:
         return _gesvd(xp, x, vectors=True)
-    wider = dtypes.complex128 if x.dtype.kind == "c" else dtypes.float64
     *results, is_sound = _with_vectors(xp, xp._cast(x, wider))
     return *map(xp._cast, results, (x.dtype, values.dtype, x.dtype)), is_sound
 

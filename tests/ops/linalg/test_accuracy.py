@@ -8,7 +8,7 @@ import scipy.linalg
 from fake_cusolver import with_fake_libraries
 from numpy.linalg import LinAlgError
 
-from mlxbackend import forbid_fallback
+from mlxbackend import MLXBackend, forbid_fallback
 from mlxbackend.engines.mlx.processor import without_libraries
 from mlxbackend.ops.linalg.methods import cholesky, common, lu, qr, spectral, triangular
 
@@ -230,6 +230,15 @@ def test_eigenvalues_are_right_where_cusolver_is_not(gpu_xp, libraries, fault):
     with forbid_fallback():
         values = gpu_xp.linalg.eigvalsh(gpu_xp.asarray(a))
     np.testing.assert_allclose(values, np.linalg.eigvalsh(a), atol=1e-5 * len(a))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+def test_a_singular_matrix_has_an_svd_in_single_precision(gpu_xp, libraries, dtype):
+    xp, side = MLXBackend(gpu_xp.device, precision="single"), 9 if libraries else 300
+    with forbid_fallback():
+        u, s, vh = wide(*xp.linalg.svd(xp.ones((side, side), dtype=dtype)))
+    assert_small((u * s) @ vh - 1, side, dtype, side)
+    assert_orthonormal(u, dtype)
 
 
 @pytest.mark.parametrize(("dtype", "side"), [("float64", 3), ("complex64", 2)])
