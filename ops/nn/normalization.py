@@ -193,9 +193,10 @@ class Normalization(Family):
             if count < 2:
                 raise ValueError(f"training needs two values in each channel of input {x.shape}")
             mean = xp.mean(x, axis=axes, keepdims=True)
-            variance = xp.mean(xp.square(x - mean), axis=axes, keepdims=True)
-            for old, new in ((running_mean, mean), (running_var, variance * (count / (count - 1)))):
-                if old is not None:
+            variance = xp.var(x, axis=axes, keepdims=True)
+            if running_mean is not None and running_var is not None:
+                unbiased = variance * (count / (count - 1))
+                for old, new in ((running_mean, mean), (running_var, unbiased)):
                     old[...] = (1 - momentum) * old + momentum * detached(new).ravel()
         scale = _affine(1 / xp.sqrt(variance + eps), affine[0])
         return self._cast(_affine(x - mean, scale, affine[1]), input.dtype)

@@ -222,10 +222,10 @@ class Manipulation(Family):
     def roll(self, x: Array, /, shift: int | Sequence[int], *, axis: Axes = None) -> Array:
         """`x` shifted along these axes, or flat, with what falls off the end at the start."""
         xp = self._xp
-        if axis is None:
+        if axis is None and x.ndim != 1:
             return xp.reshape(xp.roll(x.reshape(-1), shift, axis=0), x.shape)
         result = x
-        shifts, axes = as_integers(shift), as_integers(axis)
+        shifts, axes = as_integers(shift), as_integers(0 if axis is None else axis)
         (count,) = broadcast((len(shifts),), (len(axes),))
         for i in range(count):
             place = as_axis(axes[i % len(axes)], x.ndim)

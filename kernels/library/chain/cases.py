@@ -15,7 +15,7 @@ from ...runtime.dialects import type_name
 from ...runtime.target import Target
 from ..elementwise import compute, prepare
 from ..elementwise.operands import Number, arguments
-from . import EXPRESSIONS, ChainStep, formula, patches
+from . import EXPRESSIONS, ChainStep, formula, patches, splices
 
 
 def cases() -> Iterator[Case]:
@@ -29,6 +29,7 @@ def cases() -> Iterator[Case]:
     for values in (x.astype(np.float32), x, x.view(complex)):
         yield from _with_several_results(values[:1025])
         yield from _patches(values[:2520].reshape(6, 20, 21))
+        yield _splices(values[:700])
 
 
 def _over_views(base: NDArray[Any], dtype: ElementType) -> Iterator[Case]:
@@ -117,3 +118,14 @@ def _patches(x: NDArray[Any]) -> Iterator[Case]:
         expected[key] = -x[tuple(map(slice, shape))]
         positions = tuple([range(n)[one] for n, one in zip(x.shape, key, strict=True)])
         yield Case(f"{x.dtype} patch {positions}", partial(patched, positions, shape), expected)
+
+
+def _splices(x: NDArray[Any]) -> Case:
+    """Runs that overlap, that end the array, and that repeat a scalar."""
+    places = [(0, 300, 5, 1), (299, 1, 0, 1), (100, 50, 9, 0), (690, 10, 690, 1), (120, 3, 0, 0)]
+    sources = [-x, x[7:8], x * 2, x[::-1].copy(), np.array(x[3])]
+    expected, runs = x.copy(), []
+    for values, (start, length, offset, stride) in zip(sources, places, strict=True):
+        expected[start : start + length] = values.ravel()[offset + stride * np.arange(length)]
+        runs.append(splices.Run(from_host(values), start, length, offset, stride))
+    return Case(f"{x.dtype} splice", partial(splices.splice, old=from_host(x), runs=runs), expected)

@@ -51,6 +51,16 @@ def block(shape: Shape, positions: tuple[range, ...]) -> Block | None:
     return (math.prod(shape), *dividers((columns, rows)), *starts, *counts)
 
 
+def element(size: int, position: int) -> Block | None:
+    """`block` of one element, at a flat position."""
+    return (whole := _flat(size)) and (*whole, 0, 0, position, 1, 1, 1)
+
+
+@lru_cache(maxsize=256)
+def _flat(size: int) -> Block | None:
+    return (size, *dividers((size, 1))) if MIN_INPUT_SIZE <= size <= MAX_SIZE else None
+
+
 def patch(
     target: Target,
     old: AnyArray,

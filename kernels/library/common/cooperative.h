@@ -25,6 +25,12 @@ INLINE Place locate(V position, D size, V group, D groups) {
 INLINE uint divide_up(uint a, uint b) { return (a + b - 1) / b; }
 INLINE uint lesser(uint a, uint b) { return a < b ? a : b; }
 
+// For what the threads of a group have written, to an output or to the group's memory.
+INLINE void wait_for_all_writes() {
+  device_barrier();
+  group_barrier();
+}
+
 // The register type that holds an unsigned element.
 template <typename U>
 struct Widened { typedef uint type; };

@@ -15,7 +15,14 @@ from ...runtime.arrays import AnyArray, ElementType, Shape, is_packed, moved, re
 from ...runtime.kernel import Kernel
 from ...runtime.target import Target
 from .. import gather
-from ..common import SIMD_SIZE, check_size, cooperative_kernel, divide_up, placeholder
+from ..common import (
+    SIMD_SIZE,
+    check_size,
+    cooperative_kernel,
+    divide_up,
+    placeholder,
+    power_of_two_above,
+)
 from .teams import launch_teams, over_stacks, real_part
 
 
@@ -39,6 +46,7 @@ _SUBSTITUTE_TILES = cooperative_kernel(
 _CHOLESKY_TILES = cooperative_kernel(
     "cholesky_tiles", ["x"], ["factor", "is_definite"], "numbers.h", "tiles.h"
 )
+_CHOLESKY_HELD = cooperative_kernel("cholesky_held", ["x"], ["factor", "is_definite"], "numbers.h")
 _DETERMINANT = cooperative_kernel(
     "determinant", ["factors", "pivots"], ["signs", "logarithms", "values"], "numbers.h"
 )
@@ -48,6 +56,8 @@ _FLAG: tuple[Shape, ElementType] = (), mx.bool_
 _QR_RESULTS = ("factors", "signed", "reflectors")
 #: Small threadgroups spread a few thousand threads over all of a GPU's cores.
 _GROUP = 64
+#: A threadgroup of this side holds a matrix of up to its square.
+_HELD = 16
 
 Results = tuple[Any, ...]
 
@@ -61,6 +71,11 @@ def cholesky(target: Target, x: AnyArray) -> Results:
             return launch_teams(target, _CHOLESKY, x, [((n, n), x.dtype), _FLAG])
         check_size("cholesky", x.size)
         outputs = [(x.shape, x.dtype), (x.shape[:-2], mx.bool_)]
+        if x.dtype == mx.float32 and n <= _HELD**2:
+            template = {"BLOCKS": power_of_two_above(divide_up(n, _HELD))}
+            threads = math.prod(stack) * _HELD
+            group = _HELD, _HELD
+            return _launch(target, _CHOLESKY_HELD, threads, [x], outputs, template, (n,), group)
         upper, holds = _by_tiles(target, _CHOLESKY_TILES, math.prod(stack), [x], outputs, {}, (n,))
         return [moved(mx.swapaxes, upper, x.ndim - 2, x.ndim - 1, stream=target.stream), holds]
 
@@ -166,7 +181,7 @@ def _substitute(
         return _by_tiles(target, _SUBSTITUTE_TILES, groups, inputs, outputs, template, words)[0]
     block = 2 if _is_long(target, a) or n <= 2 else 4 if n <= 4 or a.itemsize > 8 else 8
     template |= {"T": a.dtype, "BLOCK": block}
-    return _by_threads(target, _SUBSTITUTE, b.size // n, inputs, outputs, template, words)[0]
+    return _launch(target, _SUBSTITUTE, b.size // n, inputs, outputs, template, words)[0]
 
 
 def _is_long(target: Target, x: AnyArray) -> bool:
@@ -183,7 +198,7 @@ def determinant(target: Target, factors: AnyArray, pivots: mx.array) -> Results:
         words = math.prod(stack), factors.shape[-1]
         check_size("det", factors.size)
         inputs = [factors, pivots]
-        return _by_threads(target, _DETERMINANT, words[0], inputs, outputs, {"T": dtype}, words)
+        return _launch(target, _DETERMINANT, words[0], inputs, outputs, {"T": dtype}, words)
 
     return over_stacks(target, run, factors, pivots)
 
@@ -195,14 +210,14 @@ def swap_rows(target: Target, x: AnyArray, pivots: mx.array, *, undo: bool) -> R
         *stack, rows, columns = x.shape
         count, stream = math.prod(stack), target.stream
         words, outputs = (count, pivots.shape[-1], rows, int(undo)), [((count * rows,), mx.int32)]
-        (order,) = _by_threads(target, _ROW_ORDER, count * rows, [pivots], outputs, {}, words)
+        (order,) = _launch(target, _ROW_ORDER, count * rows, [pivots], outputs, {}, words)
         lines: Any = reshaped(x, (count * rows, columns), stream)
         return [reshaped(gather.take(target, lines, order, 0)[0], x.shape, stream)]
 
     return over_stacks(target, run, x, pivots)
 
 
-def _by_threads(
+def _launch(
     target: Target,
     kernel: Kernel,
     threads: int,
@@ -210,14 +225,17 @@ def _by_threads(
     outputs: Sequence[tuple[Shape, Any]],
     template: dict[str, Any],
     words: Shape,
+    group: tuple[int, int] = (_GROUP, 1),
 ) -> list[Any]:
+    """`threads` counts those along the threadgroups' first axis."""
+    width, height = group
     return kernel.launch(
         target,
         inputs,
         output_shapes=[shape for shape, _ in outputs],
         output_dtypes=[dtype for _, dtype in outputs],
-        grid=(divide_up(threads, _GROUP) * _GROUP, 1, 1),
-        threadgroup=(_GROUP, 1, 1),
+        grid=(divide_up(threads, width) * width, height, 1),
+        threadgroup=(width, height, 1),
         template=template,
         words=words,
     )
@@ -234,17 +252,6 @@ def _by_tiles(
 ) -> list[Any]:
     """The first input is the square matrix."""
     a = inputs[0]
-    ways, depth = (
-        2 if a.shape[-1] <= SIMD_SIZE else 8,
-        1 if _is_long(target, a) else 32 // a.itemsize,
-    )
-    return kernel.launch(
-        target,
-        inputs,
-        output_shapes=[shape for shape, _ in outputs],
-        output_dtypes=[dtype for _, dtype in outputs],
-        grid=(groups * SIMD_SIZE, ways, 1),
-        threadgroup=(SIMD_SIZE, ways, 1),
-        template={"T": a.dtype, "DEPTH": depth, **template},
-        words=words,
-    )
+    group = SIMD_SIZE, 2 if a.shape[-1] <= SIMD_SIZE else 8
+    template = {"T": a.dtype, "DEPTH": 1 if _is_long(target, a) else 32 // a.itemsize, **template}
+    return _launch(target, kernel, groups * SIMD_SIZE, inputs, outputs, template, words, group)

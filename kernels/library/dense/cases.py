@@ -97,6 +97,11 @@ def _tiles(dtype: str) -> Iterator[_Problem]:
     gram, sound = (_adjoint(x) @ x + np.eye(35)).astype(dtype), np.ones(1, bool)
     control = [np.linalg.cholesky(_wide(gram)), sound]
     yield "cholesky in tiles", partial(cholesky, x=from_host(gram)), control
+    for n in (100, 250) if dtype == "float32" else ():
+        wide = _normal(dtype, 2, n, 2 * n)
+        stack = wide @ _adjoint(wide) / np.float32(n)
+        control = [np.linalg.cholesky(_wide(stack)), np.ones(2, bool)]
+        yield f"cholesky of side {n}", partial(cholesky, x=from_host(stack)), control
     control = [np.linalg.solve(np.triu(_wide(gram)), b)]
     flags: dict[str, Any] = {"lower": False, "transposed": False, "unit": False}
     run = partial(solve_triangular, a=from_host(gram), b=from_host(b), **flags)

@@ -37,7 +37,7 @@ ROLLED for (uint top = 0; top < n; top += TILE) {
       rests.set(i, 0, value);
       if (left + here.lane < n) upper.set(top + i, column, value);
     }
-    wait_for_tiles();
+    wait_for_all_writes();
   }
 }
 if (here.x == 0 && here.y == 0) is_definite[here.group_x] = holds;

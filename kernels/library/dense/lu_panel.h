@@ -47,7 +47,7 @@ for (uint k = 0; k < steps; k++) {
   }
   best = best_of_lanes(best, here.lane);
   if (here.lane == 0) sizes[here.simd] = best.size, places[here.simd] = best.row;
-  wait_for_panel();
+  wait_for_all_writes();
 
   if (here.simd == 0) {
     const uint row = best_of_lanes({sizes[here.lane % WAYS], places[here.lane % WAYS]}, here.lane).row;
@@ -62,7 +62,7 @@ for (uint k = 0; k < steps; k++) {
     corner[(item * PANEL + k) * PANEL + here.lane] = value;
     if (here.lane == 0) pivots[item * width + start + k] = int(row);
   }
-  wait_for_panel();
+  wait_for_all_writes();
   divisor = top[k * PANEL + k] == 0.0f ? 1.0f : top[k * PANEL + k];
 }
 for (uint i = start + steps + here.x; i < rows; i += THREADS) {

@@ -12,11 +12,6 @@ enum : uint { PANEL = SIMD_SIZE, THREADS = 512, WAYS = THREADS / SIMD_SIZE };
   const auto work = matrix_in<float>(shared_by_threads(output), item, PANEL, rows).transposed(); \
   copy_panel(here, work, matrix_in<float>(strip, item, width, rows).transposed(), start, steps, rows)
 
-INLINE void wait_for_panel() {
-  device_barrier();
-  group_barrier();
-}
-
 // With zeros above the panel, and to its right.
 template <typename To, typename From>
 INLINE void copy_panel(Place here, To to, From strip, uint start, uint steps, uint rows) {
@@ -27,7 +22,7 @@ INLINE void copy_panel(Place here, To to, From strip, uint start, uint steps, ui
     }
     UNROLL for (uint j = 0; j < PANEL; j++) to.set(i, j, row[j]);
   }
-  wait_for_panel();
+  wait_for_all_writes();
 }
 
 INLINE float sum_of_lanes(float value, uint lane) {

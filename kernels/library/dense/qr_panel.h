@@ -23,7 +23,7 @@ for (uint k = 0; k < steps; k++) {
   for (uint i = diagonal + here.x; i < rows; i += THREADS) squares = plus_square(squares, work.get(i, k) * scale);
   squares = sum_of_lanes(squares, here.lane);
   if (here.lane == 0) sums[here.simd] = squares;
-  wait_for_panel();
+  wait_for_all_writes();
 
   const float length = sqrt(sum_of_lanes(here.lane < WAYS ? sums[here.lane] : 0.0f, here.lane));
   const float beta = top < 0.0f ? length : -length, gap = top * scale - beta;
@@ -33,7 +33,7 @@ for (uint k = 0; k < steps; k++) {
     work.set(i, k, is_done || i < diagonal ? 0.0f : i == diagonal ? 1.0f : work.get(i, k) * scale / gap);
   }
   if (here.x == 0) s[k * PANEL + k] = 1.0f / tau;
-  wait_for_panel();
+  wait_for_all_writes();
 
   // Its product with an earlier column goes into S, and that with a later one reflects the column.
   for (uint j = here.simd; j < steps; j += WAYS) {
@@ -58,7 +58,7 @@ for (uint k = 0; k < steps; k++) {
       }
     }
   }
-  wait_for_panel();
+  wait_for_all_writes();
 }
 
 for (uint k = here.x; k < width; k += THREADS) {

@@ -4,6 +4,7 @@
 // Limits: fewer than 2^31 elements in each array, and pivots within the matrix.
 
 TAKE_TILES;
+constexpr bool IS_FLOAT32 = sizeof(Number) == 4;
 
 const uint n = words[1], columns = words[2], across = divide_up(columns, TILE);
 const uint item = here.group_x / across, wanted = here.group_x % across * TILE + here.lane;
@@ -33,13 +34,23 @@ ROLLED for (uint stage = 0; stage < (FROM_LU ? 2 : 1); stage++) {
     }
     group_barrier();
     subtract_known<DEPTH, false>(here, system, x, rests, top, height);
-    wait_for_tiles();
-    ROLLED for (uint i = 0; here.y == 0 && i < height; i++) {
+    wait_for_all_writes();
+    if (IS_FLOAT32 && here.y == 0) {  // In registers, no row waits for the loads of a long sum.
+      Number held[TILE];
+      UNROLL for (uint i = 0; i < TILE; i++) held[i] = rests.get(lesser(i, height - 1), 0);
+      UNROLL for (uint i = 0; i < TILE; i++) {
+        if (i >= height) continue;
+        if (!has_unit_diagonal) held[i] = held[i] / corner.get(i, i);
+        if (wanted < columns) x.set(top + i, 0, held[i]);
+        UNROLL for (uint k = i + 1; k < TILE; k++) held[k] = fused(corner.get(k, i), -held[i], held[k]);
+      }
+    }
+    ROLLED for (uint i = 0; !IS_FLOAT32 && here.y == 0 && i < height; i++) {
       Number value = remainder_of(corner, rests, i);
       if (!has_unit_diagonal) value = value / corner.get(i, i);
       rests.set(i, 0, value);
       if (wanted < columns) x.set(top + i, 0, value);
     }
-    wait_for_tiles();
+    wait_for_all_writes();
   }
 }

@@ -12,11 +12,6 @@ enum : uint { TILE = SIMD_SIZE };
   const auto corner = matrix_in<Number>(&cells[0], 0, TILE, TILE);                     \
   const auto rests = matrix_in<Number>(&cells[0], 1, TILE, TILE).from_column(here.lane)
 
-INLINE void wait_for_tiles() {
-  device_barrier();
-  group_barrier();
-}
-
 // Takes from `height` rests the products of their rows of `a`, from `top` on, with the rows of `x`
 // above `top`. DEPTH of those are in flight together.
 template <int DEPTH, bool CONJUGATED, typename A, typename X, typename R>

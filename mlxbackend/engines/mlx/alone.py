@@ -14,6 +14,7 @@ from . import views
 from .constants import RESIDENT_SIZE, Constant
 from .processor import Processor
 from .terms import Alone, Window, kernel_operands
+from .transfer import dense
 
 
 def runner(route: Route, processor: Processor, shape: Shape, **options: Any) -> Alone:
@@ -22,6 +23,17 @@ def runner(route: Route, processor: Processor, shape: Shape, **options: Any) -> 
         return _natively(route, processor, shape, options)
     launch, target = vars(route.run)["launch"], processor.own_target()
     return lambda sources: launch(target, shape, kernel_operands(sources), **options)
+
+
+def reader(processor: Processor) -> Alone:
+    """For a step that only reads one element."""
+    stream = processor.stream
+
+    def run(sources: list[Any]) -> AnyArray:
+        (window,) = sources
+        return dense(views.read(window.layout.recipe, window.base, processor), stream)
+
+    return run
 
 
 def _natively(route: Route, processor: Processor, shape: Shape, options: dict[str, Any]) -> Alone:

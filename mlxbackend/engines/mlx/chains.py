@@ -95,7 +95,9 @@ class Chain:
         counts = zip(map(sys.getrefcount, self.terms[:-1]), self._uses, strict=False)
         # Beside its uses here, two lists hold a term, and so does the call that counts.
         held = [place for place, (count, uses) in enumerate(counts) if count > uses + 3]
-        return (*held, len(self.terms) - 1)
+        # A scalar that is broadcast is no result of this kernel.
+        shape = self.terms[-1].step.shape
+        return (*[one for one in held if self.terms[one].step.shape == shape], len(self.terms) - 1)
 
     def overflow(self, results: int = 1) -> Term | None:
         """If one kernel cannot take the chain, a term to compute first."""
@@ -201,6 +203,7 @@ def inline(root: Term, purpose: Hashable) -> tuple[Habit, Formula, list[Source]]
         chain = Chain(root)
         # A term that a second kernel needs is kept, or a loop would redo all its turns.
         again = [one for one in chain.terms if one.inlined_in not in (None, root.inlined_in)]
+        again = again and [one for one in again if one.step.shape == root.step.shape]
         if not (first := again[-1] if again else chain.overflow()):
             break
         del chain, again

@@ -25,10 +25,10 @@ from ...dispatch.scope import ABSTRACT, DIFFERENTIATED, current_scope
 from ...kernels.runtime.arrays import AnyArray, Packed, bits_of, moved, reshaped
 from ...kernels.runtime.target import as_default
 from ..base import Engine, Operands, Options, identity
-from . import execution, fusion, gradients, items, leaves, memory, view_gradients, views
+from . import assignment, execution, gradients, items, leaves, memory, view_gradients, views
 from .checks import Check
 from .constants import Constant, constant, is_printable
-from .evaluation import evaluate, lock, start, synchronize
+from .evaluation import evaluate, lock, start
 from .layouts import layout_after
 from .planning import OpRecorder
 from .processor import CPU, Processor
@@ -46,8 +46,6 @@ if TYPE_CHECKING:
     from ..._backend import MLXBackend
     from ..devices import Device
 
-#: Roughly how much a processor copies in the time that one wait for it takes.
-_CPU_WAIT_BYTES, _GPU_WAIT_BYTES = 512 << 10, 32 << 20
 #: How often a write starts again before it keeps other threads out.
 _REWRITE_ATTEMPTS = 16
 
@@ -360,7 +358,7 @@ class MLXEngine(Engine):
             raise trace.refused_write()
 
     def _assign(self, x: Array, value: Array) -> None:
-        own, given, processor = x._data, value._data, self.processor
+        own, given = x._data, value._data
         storage = own.storage
         with lock:
             if type(given) is View and (given.storage, given.recipe) == (storage, own.recipe):
@@ -379,21 +377,8 @@ class MLXEngine(Engine):
                 return
             elif (x._tracers | value._tracers) & DIFFERENTIATED and self._is_packed(storage):
                 storage.become(view_gradients.written(x, value)._data)
-            elif (patched := fusion.patched(self, own, value)) is not None:
-                storage.become(Storage(patched, [storage, given]))
-                storage.add_result(processor)
             else:
-                value._engine._note_use(value._data)
-                new = self.unwrap(value)
-                if self._write_would_copy(x):
-                    # The value may come from such a slice, as in `x[i] += 1`. This lets go of it.
-                    evaluate(bits_of(new := dense(new, processor.stream)))
-                    synchronize(processor.stream)
-                data = views.write(own.layout, storage.to_mlx(processor), new, processor)
-                storage.become(Storage(data, self.storages([x, value])))
-                del data, new  # A second handle would stop MLX from updating in place.
-                # Not started at once: MLX copies an array that running work still holds.
-                storage.add_work(value._nbytes, processor)
+                assignment.into_view(self, x, value)
 
     def _is_packed(self, storage: Storage) -> bool:
         return storage.dtype in self.traits.packed
@@ -418,17 +403,6 @@ class MLXEngine(Engine):
     def _writes_on_host(self, x: Array) -> bool:
         is_plain = not (self.traits.is_gpu or current_scope().trace or x._is_traced)
         return x._data.storage.lent > 0 or (is_plain and x._dtype is not dtypes.bfloat16)
-
-    def _write_would_copy(self, x: Array) -> bool:
-        """Whether a pending slice may make MLX copy a large storage to change a small part.
-
-        A loop that reads and writes rows would then be quadratic.
-        """
-        storage: Storage = x._data.storage
-        if not storage.has_live_slice or storage.tracers or current_scope().trace:
-            return False
-        wait = _GPU_WAIT_BYTES if self.processor.is_gpu else _CPU_WAIT_BYTES
-        return storage.data.nbytes > wait + 8 * x._nbytes
 
     def _tracers(self, data: Any) -> int:
         tracers: int = data.storage.tracers

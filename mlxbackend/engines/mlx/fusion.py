@@ -24,16 +24,15 @@ from ...dispatch.routes import (
 from ...dispatch.routing import forget_choices
 from ...dispatch.scope import ABSTRACT, current_scope
 from ...kernels.library import chain
-from ...kernels.library.chain import patches
 from ...kernels.library.common import MAX_SIZE
 from ...kernels.library.elementwise.operands import Launcher
-from ...kernels.runtime.arrays import AnyArray, bits_of
+from ...kernels.runtime.arrays import AnyArray
 from ...kernels.runtime.recent import Recent
-from . import chains, memory, recording, views
+from . import memory, recording, views
 from .evaluation import lock
 from .execution import wrapped
 from .recording import Link, shape_of
-from .storage import Storage, View
+from .storage import Storage
 from .terms import Source, Term, Window, kernel_operands, launch_arguments
 
 if TYPE_CHECKING:
@@ -188,30 +187,6 @@ def on_views(
 
     flags = {"on_arrays": True, "takes_packed": True, "differentiable": False}
     return kernel(run, *conditions, prepare=prepare and prepared, **flags)
-
-
-def patched(engine: MLXEngine, view: View, value: Array) -> AnyArray | None:
-    """All of a view's storage after `view[...] = value`, from the kernel of the value's chain.
-
-    None if no such kernel is due. Hold the lock.
-    """
-    storage, block = view.storage, view.layout.block
-    term = block and value._engine is engine and waiting_term(value)
-    if not (block and term) or current_scope().trace or storage.tracers or value._data.tracers:
-        return None
-    if not (inlined := chains.inline(term, view.layout.base)):
-        return None
-    (habit, formula, sources), processor = inlined, engine.processor
-    old, target = storage.to_mlx(processor), processor.own_target()
-    if habit.launcher is None or target is not term.step.target:
-        operands, is_unrolled = kernel_operands(sources), not term.step.alone
-        launch = patches.prepare(target, old, formula, value._shape, operands, is_unrolled)
-        habit.launcher = launch if target is term.step.target else None
-    else:
-        launch = habit.launcher
-    inputs, words = launch_arguments(sources)
-    result: AnyArray = launch([*inputs, bits_of(old)], [*words, *block])[0]
-    return result
 
 
 def _is_stored(x: Array) -> bool:

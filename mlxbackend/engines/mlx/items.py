@@ -1,15 +1,21 @@
-"""Remembers the view that a basic key of `x[key]` comes to, since loops repeat their keys."""
+"""Short ways for `x[key]` in loops: to one element, and to the view of a key that came before."""
 
 from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from ...array.array import Array
 from ...array.errors import INPUT_ERRORS, prefix_op_name
+from ...array.promotion import PYTHON_SCALARS
 from ...dispatch.scope import current_scope
+from ...kernels.runtime.arrays import row_strides
 from ...kernels.runtime.recent import Recent
-from .layouts import Layout
+from . import recording
+from .layouts import Element, Layout
 from .storage import View
+from .writes import COPIED_BYTES
 
 _BOUNDS = frozenset([int, type(None)])
 _layouts: Recent[Layout] = Recent()
@@ -19,6 +25,8 @@ def read(x: Array, key: Any) -> Array:
     if layout := _layouts.get(signature := _signature(x, key)):
         view = View(x._data.storage, layout)
         return Array(x._backend, x._engine, view, x._dtype, layout.shape, x._is_read_only)
+    if signature and (element := _element(x, signature[1])):
+        return recording.element(x, element)
     result = x._backend._getitem(x, key)
     if signature and result._shape and result._data.layout:
         _layouts.keep(signature, result._data.layout)
@@ -26,20 +34,40 @@ def read(x: Array, key: Any) -> Array:
 
 
 def write(x: Array, key: Any, value: Any) -> None:
-    xp, signature = x._backend, _signature(x, key)
+    xp, signature = x._backend, None if x._is_read_only else _signature(x, key)
+    is_number = type(value) in PYTHON_SCALARS
     is_alike = type(value) is Array and value._backend is xp and value._dtype is x._dtype
-    layout = _layouts.get(signature) if is_alike and not x._is_read_only else None
-    if layout is None or layout.shape != value._shape:
+    layout = None
+    if signature and (is_number or is_alike):
+        layout = _layouts.get(signature) or _element(x, signature[1])
+    if layout is None or layout.shape != (() if is_number else value._shape):
         xp._setitem(x, key, value)
         if signature and is_alike and layout is None and value._shape:
             read(x, key)
         return
     view = Array(xp, x._engine, View(x._data.storage, layout), x._dtype, layout.shape)
     try:
-        x._engine._assign(view, value)
+        x._engine._assign(view, xp._in_dtype(value, x._dtype))
     except INPUT_ERRORS as error:
         prefix_op_name(error, "setitem")
         raise
+
+
+def _element(x: Array, key: tuple[Any, ...]) -> Element | None:
+    """For an integer within each axis, of a small array that a GPU holds."""
+    storage, layout, engine = x._data.storage, x._data.layout, x._engine
+    if len(key) != len(x._shape) or (layout and not layout.strided):
+        return None
+    strides, offset = layout.strided if layout else (row_strides(x._shape), 0)
+    for position, length, stride in zip(key, x._shape, strides, strict=False):
+        if type(position) is not int or not -length <= position < length:
+            return None
+        offset += position % length * stride
+    data = storage.data
+    if type(data) is np.ndarray or data.nbytes > COPIED_BYTES:
+        return None
+    is_free = recording.is_on(engine) and not storage.tracers  # type: ignore[arg-type]
+    return Element(data.shape, offset) if is_free else None
 
 
 def _signature(x: Array, key: Any) -> tuple[Any, ...] | None:

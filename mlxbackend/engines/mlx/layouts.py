@@ -8,8 +8,11 @@ from functools import cached_property, lru_cache
 from ...array.shapes import Shape
 from ...array.views import Broadcast, Diagonal, Reshape, Slice, Transpose, ViewStep, as_slice
 from ...kernels.library.chain import patches
+from ...kernels.library.common import MAX_SIZE
 from ...kernels.runtime.arrays import row_strides
 from .recipes import Recipe, extended
+
+_SCALAR = Reshape(())
 
 
 class Layout:
@@ -45,8 +48,36 @@ class Layout:
 
     @cached_property
     def block(self) -> patches.Block | None:
-        """If a kernel should write it while copying the rest. MLX updates a small part sooner."""
-        return patches.block(self.base, self.cut) if self.cut and self.share >= 0.5 else None
+        """If a kernel can write it while copying the rest."""
+        return patches.block(self.base, self.cut) if self.cut else None
+
+    @cached_property
+    def run(self) -> tuple[int, int] | None:
+        """Its start and its length, if its elements follow one another in the storage."""
+        if not (self.strided and self.share) or math.prod(self.base) > MAX_SIZE:
+            return None
+        (strides, start), packed = self.strided, row_strides(self.shape)
+        is_run = all(a == b for a, b, n in zip(strides, packed, self.shape, strict=True) if n > 1)
+        return (start, math.prod(self.shape)) if is_run else None
+
+
+class Element(Layout):
+    """One element. A loop meets each only once, so this is quick to make and is not shared."""
+
+    shape, is_turned = (), False
+
+    def __init__(self, base: Shape, offset: int) -> None:
+        self.base, self.share, self.offset = base, 1 / math.prod(base), offset
+        self.strided, self.run = ((), offset), (offset, 1)
+        positions = []
+        for stride in row_strides(base):
+            position, offset = divmod(offset, stride)
+            positions.append(range(position, position + 1))
+        self.recipe = Slice(tuple(positions)), _SCALAR
+
+    @property
+    def block(self) -> patches.Block | None:
+        return patches.element(math.prod(self.base), self.offset)
 
 
 layout_of = lru_cache(maxsize=2048)(Layout)

@@ -20,6 +20,7 @@ from ...kernels.runtime.recent import Recent
 from . import alone, chains, cuts, memory, pacing, views
 from .constants import Constant, constant
 from .evaluation import lock
+from .layouts import Element
 from .processor import Processor
 from .storage import Storage, View
 from .terms import STORED, Source, Step, Term, Window
@@ -36,6 +37,9 @@ min_size = math.inf if os.environ.get("MLXBACKEND_FUSION") == "0" else DEFAULT_M
 #: It leaves room for a whole chain, which is started only where it is cut.
 _MAX_COST = pacing.MAX_COST - cuts.LONGEST
 
+#: Up to this size, one more op for each element takes less time than a launch.
+_MAX_BROADCAST = 1 << 18
+
 #: IEEE 754 fixes the results of these, so MLX's ops and a chain agree.
 _EXACT = {"where", "add", "subtract"}
 _EXACT_IF_REAL = _EXACT | {"multiply", "square", "negative", "abs", "equal", "not_equal"}
@@ -48,6 +52,7 @@ _ON_BITS = {"signbit", "copysign", "nextafter"}
 #: None for a call that no chain can take.
 _steps: Recent[Step | None] = Recent()
 _seen: Recent[bool] = Recent()
+_reads: Recent[Step] = Recent()
 
 
 class Link(NamedTuple):
@@ -88,6 +93,11 @@ class Link(NamedTuple):
             return self.name in _EXACT_IN_FLOAT32
         exact = _EXACT_IF_REAL if working.kind == "f" else _EXACT
         return working.kind in "biu" or self.name in exact
+
+
+def is_on(engine: MLXEngine) -> bool:
+    """Whether work may wait here, outside transforms."""
+    return engine.traits.is_gpu and min_size < math.inf and memory.limit is None
 
 
 def set_min_size(size: float) -> None:
@@ -149,6 +159,7 @@ def recorder(step: Step, engine: MLXEngine, working: DType, *, may_decline: bool
     """
     processor, dtype, shape, cost = step.processor, step.dtype, step.shape, step.cost
     is_large, is_traced = not step.alone, step.target.traced
+    takes_scalars = not (is_large or is_traced) and math.prod(shape) <= _MAX_BROADCAST
     constants: Recent[Constant] = Recent()
 
     def record(xp: MLXBackend, *operands: Any) -> Array | None:
@@ -165,7 +176,9 @@ def recorder(step: Step, engine: MLXEngine, working: DType, *, may_decline: bool
                 sources.append(own)
                 data = own.data
                 # A chain that is broadcast would be computed many times over.
-                is_inlined = type(data) is Term and data.step.shape == shape
+                is_inlined = type(data) is Term and (
+                    data.step.shape == shape or (takes_scalars and _is_brief(data))
+                )
                 if is_inlined or (type(data) in STORED and not is_traced):
                     arguments.append(data)
                     continue
@@ -189,9 +202,36 @@ def recorder(step: Step, engine: MLXEngine, working: DType, *, may_decline: bool
     return record
 
 
+def _is_brief(term: Term) -> bool:
+    """One op on scalars, such as the quotient of two sums."""
+    return term.depth == 1 and not term.step.shape and term.step.alone is not None
+
+
 def record(step: Step, xp: MLXBackend, operands: Sequence[Array]) -> Array:
     result: Array = recorder(step, xp._device._mlx_engine, step.dtype)(xp, *operands)
     return result
+
+
+def element(x: Array, layout: Element) -> Array:
+    """A scalar that waits, so that the kernel which needs it reads it in place."""
+    engine: Any = x._engine
+    storage, dtype, processor = x._data.storage, x._dtype, engine.processor
+    step = _reads.get(key := (processor.own_target(), dtype.name)) or _reads.keep(
+        key, _read(processor, dtype)
+    )
+    with lock:
+        storage.has_live_slice = True
+        term = Term(step, [Window(storage.by_rows(processor), layout, (), layout.offset)])
+    cuts.place(term)
+    result = Storage(term, (storage,))
+    result.pending_cost += 1
+    return Array(x._backend, engine, result, dtype, ())
+
+
+def _read(processor: Processor, dtype: DType) -> Step:
+    step = Step(processor, processor.own_target(), "{0}", dtype, (), alone.reader(processor))
+    step.only_reads = True
+    return step
 
 
 def _number(

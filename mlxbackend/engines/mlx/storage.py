@@ -22,15 +22,16 @@ from .processor import Processor
 from .terms import Term
 from .transfer import dense, export_host, import_host
 from .views import Recipe
+from .writes import Writes
 
-Data: TypeAlias = mx.array | Packed | HostArray | Term
+Data: TypeAlias = mx.array | Packed | HostArray | Term | Writes
 
 #: Deferred checks are settled when one array has gathered more than this.
 MAX_CHECKS = 64
 
 
 class Storage:
-    """An MLX array, a term that waits to be fused, or a NumPy array that MLX has not needed yet.
+    """An MLX array, a term or writes that wait, or a NumPy array that MLX has not needed yet.
 
     A write replaces an MLX array and never alters it, so lazy results that were built on the old
     one keep their meaning.
@@ -85,11 +86,8 @@ class Storage:
 
     @property
     def dtype(self) -> DType:
-        return (
-            as_dtype(self.data.dtype)
-            if type(self.data) is not Packed
-            else FROM_MLX[self.data.dtype]
-        )
+        data = self.data
+        return FROM_MLX[data.dtype] if isinstance(data, Packed | Writes) else as_dtype(data.dtype)
 
     def add_result(self, processor: Processor) -> None:
         """Count the lazy op that makes the data, which allocates all of it."""
@@ -116,6 +114,8 @@ class Storage:
 
     def relieve(self, processor: Processor) -> None:
         """Start the lazy work behind the data, or else finish it, unless a trace needs it."""
+        if type(self.data) is Writes:
+            self.unfused()
         if not self.run_ahead(processor) and not self.tracers & current_scope().tracers:
             compute_together([self])
 
@@ -180,10 +180,12 @@ class Storage:
         return term if type(term) is Term and term.value is None else None
 
     def unfused(self) -> AnyArray | HostArray:
-        """The data, after the launch of its chain if it was a term."""
+        """The data, after the launches that it waited for."""
         with lock:
             if type(self.data) is Term:
                 self.data = chains.force(self.data)
+            elif type(self.data) is Writes:
+                self.data = self.data.made()
             return self.data  # type: ignore[return-value]
 
     def to_mlx(self, processor: Processor) -> AnyArray:

@@ -54,6 +54,7 @@ class Step:
         "expression",
         "is_native",
         "nbytes",
+        "only_reads",
         "processor",
         "shape",
         "target",
@@ -75,6 +76,8 @@ class Step:
         self.alone = alone
         #: Alone, it is MLX's own op.
         self.is_native = is_native
+        #: Its one argument is a window, and its value is that window's.
+        self.only_reads = False
         #: What it adds to the pending cost. Only a step that runs alone allocates its result.
         self.cost = pacing.cost_of(self.nbytes, processor) if alone else 1
         #: For cuts.py. Unlike `hash`, it is the same in each process, and so are the kernels.
