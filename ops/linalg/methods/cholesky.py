@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ....array import dtypes
 from ....array.array import Array
 from ....dispatch.routes import composite
 from ....dispatch.routing import TupleOp
 from ....kernels.library import dense
 from ....kernels.library.cuda import solver
 from ...standard.linear_algebra import adjoint
-from .common import CORNER, FEW, HAS_LIBRARY, by_kernel, checked, library_call, suits, with_zeros
+from .common import CORNER, FEW, HAS_LIBRARY, by_kernel, checked, library_call, suits
 from .triangular import solve_triangular
 
 if TYPE_CHECKING:
@@ -24,17 +23,17 @@ def _by_block_columns(xp: MLXBackend, x: Array) -> tuple[Array, Array]:
     size = x.shape[-1]
     if size == 1:
         return xp._cast(xp.sqrt(x.real), x.dtype), x.real[..., 0, 0] > 0
-    step, columns = CORNER if size > CORNER else 1, []
-    is_definite = xp.ones(x.shape[:-2], dtype=dtypes.bool)
+    step, columns, flags = CORNER if size > CORNER else 1, [], []
     for start in range(0, size, step):
-        column, holds = _factor(xp, x[..., :step, :step])
-        is_definite = is_definite & holds
+        corner, holds = _factor(xp, x[..., :step, :step])
+        blocks = [xp.zeros((*x.shape[:-2], start, corner.shape[-1]), dtype=x.dtype), corner]
         if start + step < size:
-            right = solve_triangular(xp, column, adjoint(x[..., step:, :step]), lower=True)
-            x = x[..., step:, step:] - (below := adjoint(right)) @ right
-            column = xp.concat([column, below], axis=-2)
-        columns.append(with_zeros(column, above=start))
-    return xp.concat(columns, axis=-1), is_definite
+            right = solve_triangular(xp, corner, adjoint(x[..., step:, :step]), lower=True)
+            blocks.append(adjoint(right))
+            x = x[..., step:, step:] - blocks[-1] @ right
+        columns.append(xp.concat(blocks, axis=-2))
+        flags.append(holds)
+    return xp.concat(columns, axis=-1), xp.all(xp.stack(flags), axis=0)
 
 
 #: From the lower triangle: the lower factor, and whether the matrix is positive definite.
