@@ -108,7 +108,7 @@ class Torch(Library):
 
     def finish(self, results: list[Any]) -> None:
         if self._device == "cuda":
-            self._cuda.synchronize()
+            self._cuda.synchronize(0)  # Without the index, PyTorch first counts the devices.
 
     def peak_bytes(self, work: Callable[[], object]) -> int | None:
         if self._device != "cuda":
