@@ -61,7 +61,6 @@ with _suppress(ImportError):  # einops is optional.
 
 _sys.modules[__name__].__class__ = _Namespace
 _alias_old_paths()
-del globals()["array"]  # Libraries that probe for NumPy's function must not find our package.
 
 __version__ = _VERSION
 __array_api_version__ = MLXBackend.__array_api_version__
@@ -235,6 +234,38 @@ std = _of(MLXBackend.std)
 sum = _of(MLXBackend.sum)
 var = _of(MLXBackend.var)
 
+# Aliases
+absolute = _of(MLXBackend.absolute)
+amax = _of(MLXBackend.amax)
+amin = _of(MLXBackend.amin)
+arccos = _of(MLXBackend.arccos)
+arccosh = _of(MLXBackend.arccosh)
+arcsin = _of(MLXBackend.arcsin)
+arcsinh = _of(MLXBackend.arcsinh)
+arctan = _of(MLXBackend.arctan)
+arctan2 = _of(MLXBackend.arctan2)
+arctanh = _of(MLXBackend.arctanh)
+around = _of(MLXBackend.around)
+bitwise_not = _of(MLXBackend.bitwise_not)
+concatenate = _of(MLXBackend.concatenate)
+conjugate = _of(MLXBackend.conjugate)
+cumprod = _of(MLXBackend.cumprod)
+cumsum = _of(MLXBackend.cumsum)
+degrees = _of(MLXBackend.degrees)
+diagonal = _of(MLXBackend.diagonal)
+fix = _of(MLXBackend.fix)
+invert = _of(MLXBackend.invert)
+left_shift = _of(MLXBackend.left_shift)
+mod = _of(MLXBackend.mod)
+power = _of(MLXBackend.power)
+radians = _of(MLXBackend.radians)
+ravel = _of(MLXBackend.ravel)
+right_shift = _of(MLXBackend.right_shift)
+swapaxes = _of(MLXBackend.swapaxes)
+trace = _of(MLXBackend.trace)
+transpose = _of(MLXBackend.transpose)
+true_divide = _of(MLXBackend.true_divide)
+
 # Closeness
 allclose = _of(MLXBackend.allclose)
 array_equal = _of(MLXBackend.array_equal)
@@ -250,9 +281,81 @@ histogram = _of(MLXBackend.histogram)
 # Einsum
 einsum = _of(MLXBackend.einsum)
 
+# Inspection
+array_equiv = _of(MLXBackend.array_equiv)
+iscomplex = _of(MLXBackend.iscomplex)
+iscomplexobj = _of(MLXBackend.iscomplexobj)
+isfortran = _of(MLXBackend.isfortran)
+isneginf = _of(MLXBackend.isneginf)
+isposinf = _of(MLXBackend.isposinf)
+isreal = _of(MLXBackend.isreal)
+isrealobj = _of(MLXBackend.isrealobj)
+isscalar = _of(MLXBackend.isscalar)
+may_share_memory = _of(MLXBackend.may_share_memory)
+ndim = _of(MLXBackend.ndim)
+shape = _of(MLXBackend.shape)
+size = _of(MLXBackend.size)
+
+# More creation
+array = _of(MLXBackend.array)
+asanyarray = _of(MLXBackend.asanyarray)
+asarray_chkfinite = _of(MLXBackend.asarray_chkfinite)
+ascontiguousarray = _of(MLXBackend.ascontiguousarray)
+asfortranarray = _of(MLXBackend.asfortranarray)
+bartlett = _of(MLXBackend.bartlett)
+blackman = _of(MLXBackend.blackman)
+copy = _of(MLXBackend.copy)
+diag = _of(MLXBackend.diag)
+diagflat = _of(MLXBackend.diagflat)
+fromfunction = _of(MLXBackend.fromfunction)
+geomspace = _of(MLXBackend.geomspace)
+hamming = _of(MLXBackend.hamming)
+hanning = _of(MLXBackend.hanning)
+identity = _of(MLXBackend.identity)
+indices = _of(MLXBackend.indices)
+kaiser = _of(MLXBackend.kaiser)
+logspace = _of(MLXBackend.logspace)
+tri = _of(MLXBackend.tri)
+vander = _of(MLXBackend.vander)
+
+# More statistics
+average = _of(MLXBackend.average)
+corrcoef = _of(MLXBackend.corrcoef)
+cov = _of(MLXBackend.cov)
+digitize = _of(MLXBackend.digitize)
+histogram2d = _of(MLXBackend.histogram2d)
+histogram_bin_edges = _of(MLXBackend.histogram_bin_edges)
+histogramdd = _of(MLXBackend.histogramdd)
+ptp = _of(MLXBackend.ptp)
+
+# More ufuncs
+bitwise_count = _of(MLXBackend.bitwise_count)
+cbrt = _of(MLXBackend.cbrt)
+deg2rad = _of(MLXBackend.deg2rad)
+divmod = _of(MLXBackend.divmod)
+exp2 = _of(MLXBackend.exp2)
+fabs = _of(MLXBackend.fabs)
+float_power = _of(MLXBackend.float_power)
+fmax = _of(MLXBackend.fmax)
+fmin = _of(MLXBackend.fmin)
+fmod = _of(MLXBackend.fmod)
+frexp = _of(MLXBackend.frexp)
+gcd = _of(MLXBackend.gcd)
+heaviside = _of(MLXBackend.heaviside)
+lcm = _of(MLXBackend.lcm)
+ldexp = _of(MLXBackend.ldexp)
+logaddexp2 = _of(MLXBackend.logaddexp2)
+matvec = _of(MLXBackend.matvec)
+modf = _of(MLXBackend.modf)
+rad2deg = _of(MLXBackend.rad2deg)
+rint = _of(MLXBackend.rint)
+spacing = _of(MLXBackend.spacing)
+vecmat = _of(MLXBackend.vecmat)
+
 # Nan aware
 nanargmax = _of(MLXBackend.nanargmax)
 nanargmin = _of(MLXBackend.nanargmin)
+nancumprod = _of(MLXBackend.nancumprod)
 nancumsum = _of(MLXBackend.nancumsum)
 nanmax = _of(MLXBackend.nanmax)
 nanmean = _of(MLXBackend.nanmean)
@@ -262,8 +365,45 @@ nanstd = _of(MLXBackend.nanstd)
 nansum = _of(MLXBackend.nansum)
 nanvar = _of(MLXBackend.nanvar)
 
+# Numerics
+angle = _of(MLXBackend.angle)
+correlate = _of(MLXBackend.correlate)
+cross = _of(MLXBackend.cross)
+ediff1d = _of(MLXBackend.ediff1d)
+gradient = _of(MLXBackend.gradient)
+i0 = _of(MLXBackend.i0)
+inner = _of(MLXBackend.inner)
+interp = _of(MLXBackend.interp)
+kron = _of(MLXBackend.kron)
+outer = _of(MLXBackend.outer)
+real_if_close = _of(MLXBackend.real_if_close)
+sinc = _of(MLXBackend.sinc)
+trapezoid = _of(MLXBackend.trapezoid)
+unwrap = _of(MLXBackend.unwrap)
+vdot = _of(MLXBackend.vdot)
+
+# Ordering
+argpartition = _of(MLXBackend.argpartition)
+intersect1d = _of(MLXBackend.intersect1d)
+lexsort = _of(MLXBackend.lexsort)
+partition = _of(MLXBackend.partition)
+setdiff1d = _of(MLXBackend.setdiff1d)
+setxor1d = _of(MLXBackend.setxor1d)
+sort_complex = _of(MLXBackend.sort_complex)
+union1d = _of(MLXBackend.union1d)
+unique = _of(MLXBackend.unique)
+
 # Padding
 pad = _of(MLXBackend.pad)
+
+# Polynomials
+polyadd = _of(MLXBackend.polyadd)
+polyder = _of(MLXBackend.polyder)
+polyfit = _of(MLXBackend.polyfit)
+polyint = _of(MLXBackend.polyint)
+polymul = _of(MLXBackend.polymul)
+polysub = _of(MLXBackend.polysub)
+polyval = _of(MLXBackend.polyval)
 
 # Quantiles
 median = _of(MLXBackend.median)
@@ -273,9 +413,61 @@ nanquantile = _of(MLXBackend.nanquantile)
 percentile = _of(MLXBackend.percentile)
 quantile = _of(MLXBackend.quantile)
 
+# Selecting
+argwhere = _of(MLXBackend.argwhere)
+choose = _of(MLXBackend.choose)
+compress = _of(MLXBackend.compress)
+diag_indices = _of(MLXBackend.diag_indices)
+diag_indices_from = _of(MLXBackend.diag_indices_from)
+extract = _of(MLXBackend.extract)
+flatnonzero = _of(MLXBackend.flatnonzero)
+ix_ = _of(MLXBackend.ix_)
+mask_indices = _of(MLXBackend.mask_indices)
+packbits = _of(MLXBackend.packbits)
+piecewise = _of(MLXBackend.piecewise)
+ravel_multi_index = _of(MLXBackend.ravel_multi_index)
+select = _of(MLXBackend.select)
+tril_indices = _of(MLXBackend.tril_indices)
+tril_indices_from = _of(MLXBackend.tril_indices_from)
+triu_indices = _of(MLXBackend.triu_indices)
+triu_indices_from = _of(MLXBackend.triu_indices_from)
+unpackbits = _of(MLXBackend.unpackbits)
+unravel_index = _of(MLXBackend.unravel_index)
+
+# Shaping
+append = _of(MLXBackend.append)
+apply_along_axis = _of(MLXBackend.apply_along_axis)
+apply_over_axes = _of(MLXBackend.apply_over_axes)
+array_split = _of(MLXBackend.array_split)
+atleast_1d = _of(MLXBackend.atleast_1d)
+atleast_2d = _of(MLXBackend.atleast_2d)
+atleast_3d = _of(MLXBackend.atleast_3d)
+block = _of(MLXBackend.block)
+column_stack = _of(MLXBackend.column_stack)
+delete = _of(MLXBackend.delete)
+dsplit = _of(MLXBackend.dsplit)
+dstack = _of(MLXBackend.dstack)
+fliplr = _of(MLXBackend.fliplr)
+flipud = _of(MLXBackend.flipud)
+hsplit = _of(MLXBackend.hsplit)
+hstack = _of(MLXBackend.hstack)
+insert = _of(MLXBackend.insert)
+resize = _of(MLXBackend.resize)
+rollaxis = _of(MLXBackend.rollaxis)
+rot90 = _of(MLXBackend.rot90)
+split = _of(MLXBackend.split)
+trim_zeros = _of(MLXBackend.trim_zeros)
+vsplit = _of(MLXBackend.vsplit)
+vstack = _of(MLXBackend.vstack)
+
 # Writing
+copyto = _of(MLXBackend.copyto)
+fill_diagonal = _of(MLXBackend.fill_diagonal)
 nan_to_num = _of(MLXBackend.nan_to_num)
+place = _of(MLXBackend.place)
+put = _of(MLXBackend.put)
 put_along_axis = _of(MLXBackend.put_along_axis)
+putmask = _of(MLXBackend.putmask)
 
 # Quantization
 dequantize = _of(MLXBackend.dequantize)
@@ -336,36 +528,59 @@ __all__ = [
     "Executable", "FallbackError", "FallbackWarning", "FeedClosed", "Infeed", "MLXBackend",
     "MemoryInfo", "MemoryUse", "Outfeed", "Profile", "ProfileRow", "Quantized", "Stream",
     "StreamError", "Timer", "Topology", "TraceError", "__array_api_version__",
-    "__array_namespace_info__", "abs", "acos", "acosh", "add", "all", "all_gather", "all_max",
-    "all_mean", "all_min", "all_reduce_tree", "all_sum", "all_to_all", "allclose", "any", "arange",
-    "argmax", "argmin", "argsort", "array_equal", "asarray", "asin", "asinh", "astype", "atan",
-    "atan2", "atanh", "barrier", "bfloat16", "bincount", "bitwise_and", "bitwise_invert",
-    "bitwise_left_shift", "bitwise_or", "bitwise_right_shift", "bitwise_xor", "bool", "broadcast",
-    "broadcast_arrays", "broadcast_shapes", "broadcast_to", "can_cast", "ceil", "checkpoint",
-    "clear_compile_cache", "clip", "compile", "compile_ahead", "complex64", "complex128", "concat",
-    "conj", "convolve", "copysign", "cos", "cosh", "count_nonzero", "cumulative_prod",
-    "cumulative_sum", "custom", "custom_vjp", "dequantize", "device_count", "device_info", "diff",
-    "distributed", "divide", "dot", "dtype_support", "e", "einsum", "empty", "empty_cache",
-    "empty_like", "equal", "eval", "exp", "expand_dims", "explain", "expm1", "eye", "fft", "finfo",
-    "flip", "float16", "float32", "float64", "floor", "floor_divide", "forbid_fallback",
-    "from_dlpack", "full", "full_like", "get_backend", "grad", "greater", "greater_equal",
-    "histogram", "hypot", "iinfo", "imag", "inf", "infeed", "int8", "int16", "int32", "int64",
-    "is_ready", "isclose", "isdtype", "isfinite", "isin", "isinf", "isnan", "jvp", "less",
-    "less_equal", "linalg", "linspace", "load_executable", "load_weights", "log", "log1p", "log2",
-    "log10", "logaddexp", "logical_and", "logical_not", "logical_or", "logical_xor", "matmul",
-    "matrix_transpose", "max", "maximum", "mean", "measure_memory", "median", "memory_info",
-    "meshgrid", "min", "minimum", "moveaxis", "multiply", "nan", "nan_to_num", "nanargmax",
-    "nanargmin", "nancumsum", "nanmax", "nanmean", "nanmedian", "nanmin", "nanpercentile",
-    "nanprod", "nanquantile", "nanstd", "nansum", "nanvar", "negative", "newaxis", "nextafter",
-    "nn", "nonzero", "not_equal", "ones", "ones_like", "outfeed", "pad", "percentile",
-    "permute_dims", "pi", "plugins", "positive", "pow", "prod", "profile", "put_along_axis",
-    "quantile", "quantize", "quantized_matmul", "random", "real", "reciprocal", "recv", "recv_like",
-    "register_container", "remainder", "repeat", "reset_device", "reset_peak_memory", "reshape",
-    "result_type", "roll", "round", "save_weights", "searchsorted", "seed", "send", "set_backend",
-    "set_cache_limit", "set_fusion", "set_memory_limit", "shares_memory", "sign", "signbit", "sin",
-    "sinh", "sort", "special", "sqrt", "square", "squeeze", "stack", "std", "stop_gradient",
-    "stream", "subtract", "sum", "sum_scatter", "synchronize", "take", "take_along_axis", "tan",
-    "tanh", "tensordot", "tile", "to_mlx", "topology", "tril", "triu", "trunc", "uint8", "uint16",
-    "uint32", "uint64", "unique_all", "unique_counts", "unique_inverse", "unique_values", "unstack",
-    "value_and_grad", "var", "vecdot", "versions", "vjp", "vmap", "where", "zeros", "zeros_like",
+    "__array_namespace_info__", "abs", "absolute", "acos", "acosh", "add", "all", "all_gather",
+    "all_max", "all_mean", "all_min", "all_reduce_tree", "all_sum", "all_to_all", "allclose",
+    "amax", "amin", "angle", "any", "append", "apply_along_axis", "apply_over_axes", "arange",
+    "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2", "arctanh", "argmax", "argmin",
+    "argpartition", "argsort", "argwhere", "around", "array", "array_equal", "array_equiv",
+    "array_split", "asanyarray", "asarray", "asarray_chkfinite", "ascontiguousarray",
+    "asfortranarray", "asin", "asinh", "astype", "atan", "atan2", "atanh", "atleast_1d",
+    "atleast_2d", "atleast_3d", "average", "barrier", "bartlett", "bfloat16", "bincount",
+    "bitwise_and", "bitwise_count", "bitwise_invert", "bitwise_left_shift", "bitwise_not",
+    "bitwise_or", "bitwise_right_shift", "bitwise_xor", "blackman", "block", "bool", "broadcast",
+    "broadcast_arrays", "broadcast_shapes", "broadcast_to", "can_cast", "cbrt", "ceil",
+    "checkpoint", "choose", "clear_compile_cache", "clip", "column_stack", "compile",
+    "compile_ahead", "complex64", "complex128", "compress", "concat", "concatenate", "conj",
+    "conjugate", "convolve", "copy", "copysign", "copyto", "corrcoef", "correlate", "cos", "cosh",
+    "count_nonzero", "cov", "cross", "cumprod", "cumsum", "cumulative_prod", "cumulative_sum",
+    "custom", "custom_vjp", "deg2rad", "degrees", "delete", "dequantize", "device_count",
+    "device_info", "diag", "diag_indices", "diag_indices_from", "diagflat", "diagonal", "diff",
+    "digitize", "distributed", "divide", "divmod", "dot", "dsplit", "dstack", "dtype_support", "e",
+    "ediff1d", "einsum", "empty", "empty_cache", "empty_like", "equal", "eval", "exp", "exp2",
+    "expand_dims", "explain", "expm1", "extract", "eye", "fabs", "fft", "fill_diagonal", "finfo",
+    "fix", "flatnonzero", "flip", "fliplr", "flipud", "float16", "float32", "float64",
+    "float_power", "floor", "floor_divide", "fmax", "fmin", "fmod", "forbid_fallback", "frexp",
+    "from_dlpack", "fromfunction", "full", "full_like", "gcd", "geomspace", "get_backend", "grad",
+    "gradient", "greater", "greater_equal", "hamming", "hanning", "heaviside", "histogram",
+    "histogram2d", "histogram_bin_edges", "histogramdd", "hsplit", "hstack", "hypot", "i0",
+    "identity", "iinfo", "imag", "indices", "inf", "infeed", "inner", "insert", "int8", "int16",
+    "int32", "int64", "interp", "intersect1d", "invert", "is_ready", "isclose", "iscomplex",
+    "iscomplexobj", "isdtype", "isfinite", "isfortran", "isin", "isinf", "isnan", "isneginf",
+    "isposinf", "isreal", "isrealobj", "isscalar", "ix_", "jvp", "kaiser", "kron", "lcm", "ldexp",
+    "left_shift", "less", "less_equal", "lexsort", "linalg", "linspace", "load_executable",
+    "load_weights", "log", "log1p", "log2", "log10", "logaddexp", "logaddexp2", "logical_and",
+    "logical_not", "logical_or", "logical_xor", "logspace", "mask_indices", "matmul",
+    "matrix_transpose", "matvec", "max", "maximum", "may_share_memory", "mean", "measure_memory",
+    "median", "memory_info", "meshgrid", "min", "minimum", "mod", "modf", "moveaxis", "multiply",
+    "nan", "nan_to_num", "nanargmax", "nanargmin", "nancumprod", "nancumsum", "nanmax", "nanmean",
+    "nanmedian", "nanmin", "nanpercentile", "nanprod", "nanquantile", "nanstd", "nansum", "nanvar",
+    "ndim", "negative", "newaxis", "nextafter", "nn", "nonzero", "not_equal", "ones", "ones_like",
+    "outer", "outfeed", "packbits", "pad", "partition", "percentile", "permute_dims", "pi",
+    "piecewise", "place", "plugins", "polyadd", "polyder", "polyfit", "polyint", "polymul",
+    "polysub", "polyval", "positive", "pow", "power", "prod", "profile", "ptp", "put",
+    "put_along_axis", "putmask", "quantile", "quantize", "quantized_matmul", "rad2deg", "radians",
+    "random", "ravel", "ravel_multi_index", "real", "real_if_close", "reciprocal", "recv",
+    "recv_like", "register_container", "remainder", "repeat", "reset_device", "reset_peak_memory",
+    "reshape", "resize", "result_type", "right_shift", "rint", "roll", "rollaxis", "rot90", "round",
+    "save_weights", "searchsorted", "seed", "select", "send", "set_backend", "set_cache_limit",
+    "set_fusion", "set_memory_limit", "setdiff1d", "setxor1d", "shape", "shares_memory", "sign",
+    "signbit", "sin", "sinc", "sinh", "size", "sort", "sort_complex", "spacing", "special", "split",
+    "sqrt", "square", "squeeze", "stack", "std", "stop_gradient", "stream", "subtract", "sum",
+    "sum_scatter", "swapaxes", "synchronize", "take", "take_along_axis", "tan", "tanh", "tensordot",
+    "tile", "to_mlx", "topology", "trace", "transpose", "trapezoid", "tri", "tril", "tril_indices",
+    "tril_indices_from", "trim_zeros", "triu", "triu_indices", "triu_indices_from", "true_divide",
+    "trunc", "uint8", "uint16", "uint32", "uint64", "union1d", "unique", "unique_all",
+    "unique_counts", "unique_inverse", "unique_values", "unpackbits", "unravel_index", "unstack",
+    "unwrap", "value_and_grad", "vander", "var", "vdot", "vecdot", "vecmat", "versions", "vjp",
+    "vmap", "vsplit", "vstack", "where", "zeros", "zeros_like",
 ]  # fmt: skip

@@ -20,7 +20,6 @@ from .array.array import API_VERSIONS
 from .dispatch import observers, scope
 from .dispatch.family import FIXED_ROUTES
 from .dispatch.observers import Decision, DecisionLog, observed_by
-from .dispatch.plans import Plans
 from .dispatch.routing import end_stock_ops
 from .distributed._collectives import Collectives
 from .engines.devices import Device, DeviceLike, Precision, as_device
@@ -28,7 +27,7 @@ from .engines.mlx import fusion
 from .engines.mlx.processor import gpu_count
 from .ops.linalg import Linalg
 from .ops.nn import NN
-from .ops.numpy import Extras
+from .ops.numpy import Extras, on_host
 from .ops.quantization import Quantization
 from .ops.random.generator import Random
 from .ops.scipy.special import Special
@@ -91,9 +90,9 @@ class MLXBackend(
 ):
     """The Array API namespace, bound to one device.
 
-    `device` is "cpu", "gpu", "gpu:N", "sim" or a plugin's. `precision="single"` turns 64-bit floats
-    into 32-bit ones on the way in. Without a device, MLXBACKEND_DEVICE and MLXBACKEND_PRECISION
-    give the defaults, and else they are the GPU where there is one, and "double".
+    `device` is "cpu", "gpu", "gpu:N", "auto", "sim" or a plugin's. `precision="single"` turns
+    64-bit floats into 32-bit ones on the way in. Without a device, MLXBACKEND_DEVICE and
+    MLXBACKEND_PRECISION give the defaults, and else the GPU where there is one, and "double".
 
     A subclass's override of an op also reaches the ops that are composed of it, but not the inside
     of a kernel, or of an op of MLX's or NumPy's.
@@ -120,8 +119,8 @@ class MLXBackend(
         self._device = device
         self.__name__ = "mlxbackend"
         self._siblings: dict[Device, MLXBackend] = {device: self}
-        if self._is_stock and device._engine._plan_fact:
-            self._plans = Plans(self, device._engine)
+        if self._is_stock:
+            self._plans = device._engine._planner(self)
 
     @property
     def device(self) -> Device:
@@ -162,7 +161,7 @@ class MLXBackend(
 
         `op` is a name such as "nonzero", "linalg.svd" or "getitem".
         """
-        if not self._has_op(op):
+        if not (self._has_op(op) or op in on_host.COMPUTED):
             raise ValueError(f"explain: there is no op named {op!r}; `mlxbackend ops` lists them")
         if op == "setitem":
             args = (self._adopt(args[0])._copy(), *args[1:])
@@ -198,7 +197,13 @@ class MLXBackend(
         if mine._is_gpu and theirs._is_gpu and str(mine) != str(theirs):
             raise ValueError(f"operands are on {mine} and on {theirs}; move one with to_device")
         ranks = [
-            (device._is_gpu, device.kind != "cpu", device.precision == "single", len(cls.__mro__))
+            (
+                device.kind == "auto",
+                device._is_gpu,
+                device.kind != "cpu",
+                device.precision == "single",
+                len(cls.__mro__),
+            )
             for device, cls in ((mine, type(self)), (theirs, type(other)))
         ]
         return other if ranks[1] > ranks[0] else self

@@ -6,6 +6,7 @@ import re
 from ._backend import MLXBackend
 from .ops.linalg import Linalg
 from .ops.nn import NN
+from .ops.numpy.on_host import OnHost
 from .ops.random.generator import Random
 from .ops.scipy.special import Special
 from .ops.standard.fft import FFT
@@ -29,7 +30,7 @@ CONSTRUCTED_BY_USERS = frozenset(
 
 def families(owner: type) -> dict[str, list[str]]:
     """The public methods of each of the mixins of `owner`, under a title such as "Data types"."""
-    listed = {_title(mixin): _methods(mixin) for mixin in owner.__mro__}
+    listed = {_title(mixin): _methods(mixin) for mixin in owner.__mro__ if mixin is not OnHost}
     return {title: names for title, names in listed.items() if names}
 
 

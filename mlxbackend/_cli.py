@@ -53,6 +53,12 @@ def _parser() -> argparse.ArgumentParser:
     prove.add_argument("--device", help="gpu, gpu:N or sim (default: the GPU if there is one)")
     prove.set_defaults(run=_prove)
 
+    run = commands.add_parser("run", help="run a NumPy script with mlxbackend.numpy in its place")
+    run.add_argument("--profile", action="store_true", help="report, by line, what left the GPU")
+    run.add_argument("script")
+    run.add_argument("arguments", nargs=argparse.REMAINDER, help="for the script")
+    run.set_defaults(run=_run)
+
     launch = commands.add_parser("launch", help="run a script on several ranks")
     launch.add_argument("-n", type=int, dest="ranks", metavar="N", help="so many ranks, here")
     launch.add_argument("--hostfile", type=Path, help="the machines, for MLX's launcher")
@@ -117,6 +123,12 @@ def _ops(arguments: argparse.Namespace) -> int:
 def _prove(arguments: argparse.Namespace) -> int:
     target = proving_device(arguments.device)._mlx_engine.processor.target
     return 0 if prove_all(target, only=arguments.modules or None) else 1
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    from . import _script  # Imported late: it chooses the GPU of "auto".
+
+    return _script.run(arguments.script, arguments.arguments, profile=arguments.profile)
 
 
 def _launch(arguments: argparse.Namespace) -> int:

@@ -19,8 +19,12 @@ trace = _of(_Linalg.trace)
 vecdot = _of(_Linalg.vecdot)
 
 # Extras
+cond = _of(_Linalg.cond)
 lstsq = _of(_Linalg.lstsq)
+multi_dot = _of(_Linalg.multi_dot)
 norm = _of(_Linalg.norm)
+tensorinv = _of(_Linalg.tensorinv)
+tensorsolve = _of(_Linalg.tensorsolve)
 
 # Norms
 matrix_norm = _of(_Linalg.matrix_norm)
@@ -52,8 +56,9 @@ svd = _of(_Linalg.svd)
 svdvals = _of(_Linalg.svdvals)
 
 __all__ = [
-    "LinAlgError", "cho_solve", "cholesky", "cross", "det", "diagonal", "eig", "eigh", "eigvals",
-    "eigvalsh", "expm", "inv", "lstsq", "lu_factor", "lu_solve", "matmul", "matrix_norm",
-    "matrix_power", "matrix_rank", "matrix_transpose", "norm", "outer", "pinv", "qr", "slogdet",
-    "solve", "solve_triangular", "svd", "svdvals", "tensordot", "trace", "vecdot", "vector_norm",
+    "LinAlgError", "cho_solve", "cholesky", "cond", "cross", "det", "diagonal", "eig", "eigh",
+    "eigvals", "eigvalsh", "expm", "inv", "lstsq", "lu_factor", "lu_solve", "matmul", "matrix_norm",
+    "matrix_power", "matrix_rank", "matrix_transpose", "multi_dot", "norm", "outer", "pinv", "qr",
+    "slogdet", "solve", "solve_triangular", "svd", "svdvals", "tensordot", "tensorinv",
+    "tensorsolve", "trace", "vecdot", "vector_norm",
 ]  # fmt: skip

@@ -239,6 +239,12 @@ def _built_in(kind: str, index: int = 0, **options: Any) -> MLXBackend:
     return MLXBackend(f"{kind}:{index}", **options)
 
 
-devices.FINDERS.append(_load_if_installed)
-for _kind in ("cpu", "gpu", "sim"):
+def _load_if_auto(kind: str) -> None:
+    """Late, which keeps our own import short."""
+    if kind == "auto":
+        importlib.import_module("mlxbackend.auto.engine")
+
+
+devices.FINDERS.extend([_load_if_auto, _load_if_installed])
+for _kind in ("cpu", "gpu", "sim", "auto"):
     register(Plugin(_kind, partial(_built_in, _kind), API_VERSION))

@@ -14,6 +14,7 @@ from . import exchange, foreign
 from .dtypes import DType
 from .foreign import NUMBERS
 from .handle import Handle, HostArray
+from .memory import MemoryMethods
 from .methods import NumpyMethods
 from .promotion import is_same_kind_cast
 from .shapes import Shape
@@ -64,7 +65,7 @@ def _operators(op: str, binding: _Operator) -> tuple[_Operator, _Operator, _Oper
     return plain, _operator(op, reflected=True), in_place
 
 
-class Array(Handle, NumpyMethods):
+class Array(Handle, NumpyMethods, MemoryMethods):
     """An n-dimensional array on a device. Make one with `asarray` or a creation function.
 
     Where NumPy gives a scalar, the 0-d result hashes, and in-place operators leave it as it is.
@@ -246,8 +247,12 @@ class Array(Handle, NumpyMethods):
             return bytes(self.__index__())
         return exchange.to_bytes(self)
 
-    def item(self) -> Any:
-        """The only element, as a Python scalar."""
+    def item(self, *args: Any) -> Any:
+        """The only element, or that at a flat position or an index, as a Python scalar."""
+        if len(index := args[0] if args and type(args[0]) is tuple else args) == 1:
+            return self.flat[operator.index(index[0])].item()
+        if index:
+            return self[index].item()
         if self.size != 1:
             raise ValueError(f"item: needs an array of one element, got shape {self._shape}")
         return self._read("item").item()
@@ -260,7 +265,10 @@ class Array(Handle, NumpyMethods):
         return exchange.to_numpy(self, dtype, copy)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        return foreign.apply_ufunc(ufunc, method, inputs, options)
+        return self._engine._numpy_ufunc(self, ufunc, method, inputs, options)
+
+    def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        return self._engine._numpy_function(self, func, types, args, kwargs)
 
     def __dlpack__(
         self,

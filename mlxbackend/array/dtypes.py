@@ -10,6 +10,21 @@ import numpy as np
 
 from ..kernels.runtime.arrays import COMPLEX128, ElementType
 
+_AS_IN_NUMPY = frozenset(
+    {
+        "alignment",
+        "base",
+        "byteorder",
+        "char",
+        "descr",
+        "fields",
+        "hasobject",
+        "isnative",
+        "metadata",
+    }
+    | {"names", "newbyteorder", "num", "str", "subdtype", "type"}
+)
+
 
 class DType:
     """A data type. It equals NumPy's dtype of the same name, and NumPy accepts it as one."""
@@ -43,6 +58,18 @@ class DType:
     def imag(self) -> int:
         """Zero, for `np.testing` to compare."""
         return 0
+
+    def __getattr__(self, name: str) -> Any:
+        """`type`, `char`, `byteorder` and the like are those of NumPy's dtype."""
+        if name not in _AS_IN_NUMPY or self is bfloat16:
+            raise AttributeError(f"a dtype of mlxbackend has no attribute {name!r}")
+        return getattr(self._numpy, name)
+
+    def __call__(self, value: Any = 0, /) -> Any:
+        """NumPy's scalar of this dtype, or one of our arrays cast to it."""
+        if hasattr(value, "_backend"):
+            return value.astype(self)
+        return self.type(value)
 
     def __eq__(self, other: object) -> builtins.bool:
         if type(other) is DType:

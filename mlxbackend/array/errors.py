@@ -54,12 +54,6 @@ def prefix_op_name(error: BaseException, op: str, *, final: bool = False) -> Non
         state["_final"] = final
 
 
-def refuse_out(out: None) -> None:
-    """`out` holds its place among NumPy's positional arguments, and takes only None."""
-    if out is not None:
-        raise TypeError("the out argument is not supported; assign the result instead")
-
-
 def warn_caller(message: str, category: type[Warning]) -> None:
     """Warn at the line of the user's code that called us, however deep we are."""
     modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(sys._getframe()))

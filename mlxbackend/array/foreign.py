@@ -41,6 +41,8 @@ _REFLECTED: dict[np.ufunc, str] = {
 
 def apply_operator(op: str, x: Array, other: Any, reflected: bool) -> Any:
     """The operator behind `op`, for an operand that is neither our array nor a plain number."""
+    if isinstance(other, Handle):  # One of `mlxbackend.numpy`.
+        return NotImplemented
     if not isinstance(other, _DATA):
         return _compare(op, x, other)
     is_count = op == "multiply" and x._is_scalar and x._dtype.kind in "iu"
@@ -108,3 +110,24 @@ def apply_ufunc(
     if isinstance(results, tuple):
         return tuple([owners.get(id(one), one) for one in results])
     return owners.get(id(results), results)
+
+
+def apply_function(function: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    """What NumPy does for a type that does not take its functions over."""
+    if all(issubclass(one, Handle | np.ndarray) for one in types):
+        return getattr(function, "_implementation", function)(*args, **kwargs)
+    return function(*_on_host(args), **{name: _on_host(x) for name, x in kwargs.items()})
+
+
+def _on_host(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_on_host(item) for item in value] if any(map(_holds_ours, value)) else value
+    return np.asarray(value) if isinstance(value, Handle) else value
+
+
+def _holds_ours(value: Any) -> bool:
+    return (
+        any(map(_holds_ours, value))
+        if isinstance(value, list | tuple)
+        else isinstance(value, Handle)
+    )

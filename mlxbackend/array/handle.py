@@ -131,7 +131,7 @@ class Handle:
 
     def _require_writable(self) -> None:
         if self._is_read_only:
-            raise ValueError("assignment destination is read-only: it is a broadcast or a diagonal")
+            raise ValueError("assignment destination is read-only, as a broadcast or a diagonal is")
         self._engine._require_writable(self._data)
 
 

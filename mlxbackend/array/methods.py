@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import operator
 from typing import TYPE_CHECKING, Any, Literal
 
-from .dtypes import DTypeLike, as_dtype
-from .errors import refuse_out
+from .dtypes import DTypeLike
+from .orders import Order, in_memory_order, laid_out, means_fortran
+from .outputs import Out, into
 from .shapes import Axes, as_integers
 
 if TYPE_CHECKING:
@@ -17,8 +19,13 @@ def _spread(arguments: tuple[Any, ...]) -> tuple[int, ...]:
     return as_integers(arguments[0] if len(arguments) == 1 else arguments)
 
 
+def _unusual(**options: Any) -> dict[str, Any]:
+    """Those that were given. The default of `where` is True, and that of the others None."""
+    return {k: v for k, v in options.items() if v is not (True if k == "where" else None)}
+
+
 class NumpyMethods:
-    """`np.sum(x)` and its kin call these with `out=None`, so those that NumPy calls accept it."""
+    """Each calls the backend's op, with only the options that a subclass's override may know."""
 
     __slots__ = ()
 
@@ -45,14 +52,27 @@ class NumpyMethods:
         """The bytes that one element takes."""
         return self._array.dtype.itemsize
 
-    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Array:
-        """These values in another dtype."""
-        return self._backend.astype(self._array, dtype, copy=copy)
+    def astype(
+        self,
+        dtype: DTypeLike,
+        order: Order = None,
+        casting: str = "unsafe",
+        subok: bool = True,
+        copy: bool = True,
+    ) -> Array:
+        """These values in another dtype, if NumPy's rule `casting` allows that."""
+        x, xp = self._array, self._backend
+        if casting != "unsafe" and not xp.can_cast(x, dtype, casting):
+            raise TypeError(f"astype: cannot cast {x.dtype} to {dtype} by the rule {casting!r}")
+        cast = xp.astype(x, dtype, copy=copy)
+        return cast if order is None or (cast is x and order in "AK") else laid_out(cast, order, x)
 
-    def copy(self) -> Array:
+    def copy(self, order: Order = None) -> Array:
         """An array of the same values, which no write to this one reaches."""
         x = self._array
-        return x[()] if x._is_scalar else self._backend.asarray(x, copy=True)
+        return (
+            x[()] if x._is_scalar else self._backend.asarray(x, copy=True, **_unusual(order=order))
+        )
 
     def fill(self, value: Operand) -> None:
         """Set every element to a scalar."""
@@ -61,22 +81,27 @@ class NumpyMethods:
             raise ValueError(f"fill: needs a scalar, got shape {scalar.shape}")
         self._array[...] = scalar
 
-    def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> Array:
+    def reshape(self, *shape: Any, order: Order = "C", copy: bool | None = None) -> Array:
         """The elements in another shape, as a view where that is possible."""
         if not shape:
             raise TypeError("reshape: needs a shape")
         if order != "C":
-            raise TypeError(f"reshape: only order='C' is supported, got {order!r}")
+            return self._backend.reshape(self._array, _spread(shape), order, copy=copy)
         return self._backend.reshape(self._array, _spread(shape), copy=copy)
 
-    def ravel(self, order: str = "C") -> Array:
+    def ravel(self, order: Order = "C") -> Array:
         """The elements along one axis, as a view if they are contiguous, and else as a copy."""
-        x = self._array
-        return self.reshape(-1, order=order, copy=None if x._engine._is_contiguous(x) else True)
+        x = self._array if order == "C" else self._walked(order)
+        return x.reshape(-1, copy=None if x._engine._is_contiguous(x) else True)
 
-    def flatten(self, order: str = "C") -> Array:
+    def flatten(self, order: Order = "C") -> Array:
         """A copy of the elements along one axis."""
-        return self.reshape(-1, order=order, copy=True)
+        return self._walked(order).reshape(-1, copy=True)
+
+    def _walked(self, order: Order) -> Array:
+        """A view whose row order is this order of the array."""
+        x = self._array
+        return in_memory_order(x) if order in ("K", "k") else x.T if means_fortran(order, x) else x
 
     def transpose(self, *axes: Any) -> Array:
         """A view with the axes in this order, or else reversed."""
@@ -98,23 +123,51 @@ class NumpyMethods:
 
     conjugate = conj
 
-    def dot(self, other: Array) -> Array:
+    def dot(self, other: Array, out: Out = None) -> Array:
         """The product of vectors or matrices, as in NumPy."""
-        return self._backend.dot(self._array, other)
+        return into(out, self._backend.dot(self._array, other))
 
     def nonzero(self) -> tuple[Array, ...]:
         """The indices of the true elements, with one array for each axis."""
         return self._backend.nonzero(self._array)
 
-    def argsort(self, axis: int | None = -1) -> Array:
+    def argsort(
+        self,
+        axis: int | None = -1,
+        kind: str | None = None,
+        order: None = None,
+        *,
+        stable: bool | None = None,
+    ) -> Array:
         """The indices that would sort the array, stably."""
-        if axis is None or not self._array.ndim:
-            return self._backend.argsort(self.reshape(-1), axis=axis or 0)
-        return self._backend.argsort(self._array, axis=axis)
+        x = self.reshape(-1) if axis is None or not self._array.ndim else self._array
+        return self._backend.argsort(x, axis=axis or 0, **_unusual(kind=kind, order=order))
 
-    def sort(self, axis: int = -1) -> None:
+    def sort(
+        self,
+        axis: int = -1,
+        kind: str | None = None,
+        order: None = None,
+        *,
+        stable: bool | None = None,
+    ) -> None:
         """Sort in place, with NaN last."""
-        self._array[...] = self._backend.sort(self._array, axis=axis)
+        options = _unusual(kind=kind, order=order)
+        self._array[...] = self._backend.sort(self._array, axis=operator.index(axis), **options)
+
+    def argpartition(
+        self, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None
+    ) -> Array:
+        """The indices that would put each `kth` element where a sort puts it."""
+        return self._backend.argpartition(self._array, kth, axis, kind, order)
+
+    def partition(
+        self, kth: Any, axis: int = -1, kind: str = "introselect", order: None = None
+    ) -> None:
+        """Put each `kth` element where a sort puts it, in place."""
+        self._array[...] = self._backend.partition(
+            self._array, kth, operator.index(axis), kind, order
+        )
 
     def searchsorted(
         self, v: Array, side: Literal["left", "right"] = "left", sorter: Array | None = None
@@ -122,10 +175,25 @@ class NumpyMethods:
         """Where the elements of `v` belong in this sorted array."""
         return self._backend.searchsorted(self._array, v, side=side, sorter=sorter)
 
-    def take(self, indices: Array, axis: int | None = None) -> Array:
+    def take(
+        self, indices: Array, axis: int | None = None, out: Out = None, mode: str = "raise"
+    ) -> Array:
         """The elements at these indices along an axis, or of the flattened array."""
         x = self.reshape(-1) if axis is None else self._array
-        return self._backend.take(x, indices, axis=axis)
+        options = _unusual(mode=None if mode == "raise" else mode)
+        return into(out, self._backend.take(x, indices, axis=axis, **options))
+
+    def put(self, indices: Array, values: Any, mode: str = "raise") -> None:
+        """Write `values` at these indices of the flattened array."""
+        self._backend.put(self._array, indices, values, mode)
+
+    def choose(self, choices: Any, out: Out = None, mode: str = "raise") -> Array:
+        """For each element, that of the choice which it numbers."""
+        return self._backend.choose(self._array, choices, out, mode)
+
+    def compress(self, condition: Array, axis: int | None = None, out: Out = None) -> Array:
+        """The slices along an axis, or the elements, at which `condition` is true."""
+        return self._backend.compress(condition, self._array, axis, out)
 
     def repeat(self, repeats: int | Array, axis: int | None = None) -> Array:
         """Each element several times, along an axis or in the flattened array."""
@@ -136,113 +204,159 @@ class NumpyMethods:
         matrices = self._backend.moveaxis(self._array, (axis1, axis2), (-2, -1))
         return self._backend.linalg.diagonal(matrices, offset=offset)
 
-    def trace(self, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None) -> Array:
+    def trace(
+        self, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None, out: Out = None
+    ) -> Array:
         """The sum along a diagonal of two axes."""
-        return self.diagonal(offset, axis1, axis2).sum(-1, dtype)
+        return self.diagonal(offset, axis1, axis2).sum(-1, dtype, out)
 
-    def round(self, decimals: int = 0, out: None = None) -> Array:
+    def round(self, decimals: int = 0, out: Out = None) -> Array:
         """The nearest numbers with so many decimals, or the even one of two."""
-        refuse_out(out)
-        return self._backend.round(self._array, decimals)
+        return into(out, self._backend.round(self._array, decimals))
 
     def clip(
-        self, min: Operand | None = None, max: Operand | None = None, out: None = None
+        self, min: Operand | None = None, max: Operand | None = None, out: Out = None
     ) -> Array:
         """The values limited to the range from `min` to `max`."""
-        refuse_out(out)
-        return self._backend.clip(self._array, min, max)
+        return into(out, self._backend.clip(self._array, min, max))
 
     def sum(
-        self, axis: Axes = None, dtype: Any = None, out: None = None, keepdims: bool = False
+        self,
+        axis: Axes = None,
+        dtype: Any = None,
+        out: Out = None,
+        keepdims: bool = False,
+        initial: Operand | None = None,
+        where: Operand = True,
     ) -> Array:
         """The sum over these axes, or over all."""
-        refuse_out(out)
-        return self._backend.sum(self._array, axis=axis, dtype=dtype, keepdims=keepdims)
+        options = _unusual(initial=initial, where=where)
+        return into(
+            out,
+            self._backend.sum(self._array, axis=axis, dtype=dtype, keepdims=keepdims, **options),
+        )
 
     def prod(
-        self, axis: Axes = None, dtype: Any = None, out: None = None, keepdims: bool = False
+        self,
+        axis: Axes = None,
+        dtype: Any = None,
+        out: Out = None,
+        keepdims: bool = False,
+        initial: Operand | None = None,
+        where: Operand = True,
     ) -> Array:
         """The product over these axes, or over all."""
-        refuse_out(out)
-        return self._backend.prod(self._array, axis=axis, dtype=dtype, keepdims=keepdims)
+        options = _unusual(initial=initial, where=where)
+        return into(
+            out,
+            self._backend.prod(self._array, axis=axis, dtype=dtype, keepdims=keepdims, **options),
+        )
 
     def mean(
-        self, axis: Axes = None, dtype: Any = None, out: None = None, keepdims: bool = False
+        self,
+        axis: Axes = None,
+        dtype: Any = None,
+        out: Out = None,
+        keepdims: bool = False,
+        *,
+        where: Operand = True,
     ) -> Array:
         """The arithmetic mean over these axes, or over all."""
-        refuse_out(out)
-        return self._backend.mean(self._as(dtype), axis=axis, keepdims=keepdims)
+        options = _unusual(dtype=dtype, where=where)
+        return into(out, self._backend.mean(self._array, axis=axis, keepdims=keepdims, **options))
 
     def var(
         self,
         axis: Axes = None,
         dtype: Any = None,
-        out: None = None,
+        out: Out = None,
         ddof: float = 0,
         keepdims: bool = False,
+        *,
+        where: Operand = True,
+        mean: Operand | None = None,
     ) -> Array:
         """The variance: the sum of squared deviations, divided by N - `ddof`."""
-        refuse_out(out)
-        return self._backend.var(self._as(dtype), axis=axis, correction=ddof, keepdims=keepdims)
+        options = _unusual(dtype=dtype, where=where, mean=mean)
+        return into(
+            out,
+            self._backend.var(
+                self._array, axis=axis, correction=ddof, keepdims=keepdims, **options
+            ),
+        )
 
     def std(
         self,
         axis: Axes = None,
         dtype: Any = None,
-        out: None = None,
+        out: Out = None,
         ddof: float = 0,
         keepdims: bool = False,
+        *,
+        where: Operand = True,
+        mean: Operand | None = None,
     ) -> Array:
         """The standard deviation: the square root of `var`."""
-        refuse_out(out)
-        return self._backend.std(self._as(dtype), axis=axis, correction=ddof, keepdims=keepdims)
+        options = _unusual(dtype=dtype, where=where, mean=mean)
+        return into(
+            out,
+            self._backend.std(
+                self._array, axis=axis, correction=ddof, keepdims=keepdims, **options
+            ),
+        )
 
-    def max(self, axis: Axes = None, out: None = None, keepdims: bool = False) -> Array:
+    def max(
+        self,
+        axis: Axes = None,
+        out: Out = None,
+        keepdims: bool = False,
+        initial: Operand | None = None,
+        where: Operand = True,
+    ) -> Array:
         """The greatest value over these axes, or over all. NaN wins."""
-        refuse_out(out)
-        return self._backend.max(self._array, axis=axis, keepdims=keepdims)
+        options = _unusual(initial=initial, where=where)
+        return into(out, self._backend.max(self._array, axis=axis, keepdims=keepdims, **options))
 
-    def min(self, axis: Axes = None, out: None = None, keepdims: bool = False) -> Array:
+    def min(
+        self,
+        axis: Axes = None,
+        out: Out = None,
+        keepdims: bool = False,
+        initial: Operand | None = None,
+        where: Operand = True,
+    ) -> Array:
         """The least value over these axes, or over all. NaN wins."""
-        refuse_out(out)
-        return self._backend.min(self._array, axis=axis, keepdims=keepdims)
+        options = _unusual(initial=initial, where=where)
+        return into(out, self._backend.min(self._array, axis=axis, keepdims=keepdims, **options))
 
-    def all(self, axis: Axes = None, out: None = None, keepdims: bool = False) -> Array:
+    def all(
+        self, axis: Axes = None, out: Out = None, keepdims: bool = False, *, where: Operand = True
+    ) -> Array:
         """Whether every element is true, over these axes or over all."""
-        refuse_out(out)
-        return self._backend.all(self._array, axis=axis, keepdims=keepdims)
+        options = _unusual(where=where)
+        return into(out, self._backend.all(self._array, axis=axis, keepdims=keepdims, **options))
 
-    def any(self, axis: Axes = None, out: None = None, keepdims: bool = False) -> Array:
+    def any(
+        self, axis: Axes = None, out: Out = None, keepdims: bool = False, *, where: Operand = True
+    ) -> Array:
         """Whether some element is true, over these axes or over all."""
-        refuse_out(out)
-        return self._backend.any(self._array, axis=axis, keepdims=keepdims)
+        options = _unusual(where=where)
+        return into(out, self._backend.any(self._array, axis=axis, keepdims=keepdims, **options))
 
-    def argmax(self, axis: int | None = None, out: None = None, *, keepdims: bool = False) -> Array:
+    def argmax(self, axis: int | None = None, out: Out = None, *, keepdims: bool = False) -> Array:
         """The index of the first greatest value, along an axis or in the flattened array."""
-        refuse_out(out)
-        return self._backend.argmax(self._array, axis=axis, keepdims=keepdims)
+        return into(out, self._backend.argmax(self._array, axis=axis, keepdims=keepdims))
 
-    def argmin(self, axis: int | None = None, out: None = None, *, keepdims: bool = False) -> Array:
+    def argmin(self, axis: int | None = None, out: Out = None, *, keepdims: bool = False) -> Array:
         """The index of the first least value, along an axis or in the flattened array."""
-        refuse_out(out)
-        return self._backend.argmin(self._array, axis=axis, keepdims=keepdims)
+        return into(out, self._backend.argmin(self._array, axis=axis, keepdims=keepdims))
 
-    def cumsum(self, axis: int | None = None, dtype: Any = None, out: None = None) -> Array:
+    def cumsum(self, axis: int | None = None, dtype: Any = None, out: Out = None) -> Array:
         """The running sum, along an axis or of the flattened array."""
-        refuse_out(out)
         x = self.reshape(-1) if axis is None else self._array
-        return self._backend.cumulative_sum(x, axis=axis, dtype=dtype)
+        return into(out, self._backend.cumulative_sum(x, axis=axis, dtype=dtype))
 
-    def cumprod(self, axis: int | None = None, dtype: Any = None, out: None = None) -> Array:
+    def cumprod(self, axis: int | None = None, dtype: Any = None, out: Out = None) -> Array:
         """The running product, along an axis or of the flattened array."""
-        refuse_out(out)
         x = self.reshape(-1) if axis is None else self._array
-        return self._backend.cumulative_prod(x, axis=axis, dtype=dtype)
-
-    def _as(self, dtype: Any) -> Array:
-        """The array in the dtype that a mean or a variance is asked in."""
-        if dtype is None:
-            return self._array
-        if as_dtype(dtype).kind not in "fc":
-            raise TypeError(f"dtype must be a floating-point type, got {as_dtype(dtype)}")
-        return self.astype(dtype, copy=False)
+        return into(out, self._backend.cumulative_prod(x, axis=axis, dtype=dtype))

@@ -16,9 +16,15 @@ _GIVE_ARRAYS = frozenset(
     {"empty", "full", "ones", "zeros", "empty_like", "full_like", "ones_like", "zeros_like"}
     | {"pad", "roll", "tile", "where", "tensordot", "linalg.tensordot"}
     | {"isin", "unique_all", "unique_inverse", "fft.fftn", "fft.ifftn"}
+    | {"array", "block", "copy", "indices", "piecewise", "resize", "select", "real_if_close"}
+    | {"cov", "i0"}
 )
 #: These give a scalar for a scalar, and an array for an array.
 _FOLLOW_OPERAND = frozenset({"astype", "imag"})
+
+
+def _given(name: str, parameters: Sequence[str], args: Any, kwargs: dict[str, Any]) -> Any:
+    return (dict(zip(parameters, args, strict=False)) | kwargs).get(name)
 
 
 def rule_for(op: str, parameters: Sequence[str], is_view: bool) -> Rule:
@@ -28,11 +34,13 @@ def rule_for(op: str, parameters: Sequence[str], is_view: bool) -> Rule:
         if op in _FOLLOW_OPERAND:
             return not args[0]._is_scalar
         if op.startswith("random."):
-            return (dict(zip(parameters, args, strict=False)) | kwargs).get("size") is not None
+            return _given("size", parameters, args, kwargs) is not None
         return op in _GIVE_ARRAYS
 
     def rule(result: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if type(result) is Array and not result._shape:
+            if "out" in parameters and result is _given("out", parameters, args, kwargs):
+                return result
             return result._as_array() if gives_array(args, kwargs) else result._as_scalar()
         if isinstance(result, tuple):
             make = getattr(type(result), "_make", tuple)

@@ -14,6 +14,7 @@ from ..array.array import Array
 from ..array.dtypes import DType, DTypeLike, as_dtype
 from ..array.errors import INPUT_ERRORS, prefix_op_name
 from ..array.handle import HostArray
+from ..array.outputs import into
 from ..array.promotion import PYTHON_SCALARS, promote
 from .annotations import takes_only_arrays
 from .observers import Decision, observe
@@ -63,6 +64,12 @@ class Family:
 
     def _cast(self, x: Array, dtype: DType) -> Array:
         return x if x._dtype is dtype else self._xp.astype(x, dtype, copy=False)
+
+    def _cast_by_rule(self, x: Array, dtype: DType, casting: str) -> Array:
+        """`casting` names one of NumPy's rules."""
+        if not self._xp.can_cast(x, dtype, casting):
+            raise TypeError(f"cannot cast {x.dtype} to {dtype} by the rule {casting!r}")
+        return self._cast(x, dtype)
 
     def _common_dtype(self, operands: Iterable[Any]) -> DType:
         """The dtype that arrays and Python scalars promote to."""
@@ -154,6 +161,11 @@ def op(method: Method, fixed_route: Kind = "composite") -> Method:
     arrays = _array_parameters(signature, names)
     settled = scalars.rule_for(name, list(signature.parameters)[1:], fixed_route == "native")
 
+    if getattr(signature.parameters.get("out"), "annotation", None) == "Out":
+        body = _writing_out(method, signature)
+    else:
+        body = method
+
     is_pure = is_declaring_stock_ops() and method.__module__.startswith(_PURE_FAMILIES)
     is_pure &= name != "setitem"  # It has no plan, and a loop's keys would crowd out those that do.
 
@@ -172,9 +184,9 @@ def op(method: Method, fixed_route: Kind = "composite") -> Method:
                     kwargs[keyword] = self._adopt(kwargs[keyword])
             if scope.observers and name not in routed:
                 decision = Decision(name, fixed_route)
-                result = observe(scope, decision, lambda: method(self, *args, **kwargs))
+                result = observe(scope, decision, lambda: body(self, *args, **kwargs))
             else:
-                result = method(self, *args, **kwargs)
+                result = body(self, *args, **kwargs)
             if type(result) is Array and result._shape:
                 return result
             return settled(result, args, kwargs)
@@ -191,6 +203,19 @@ def op(method: Method, fixed_route: Kind = "composite") -> Method:
     vars(public)["__signature__"] = signature  # Finding each again would slow the import.
     vars(public)["_is_op"] = True
     return cast(Method, public)
+
+
+def _writing_out(method: Method, signature: inspect.Signature) -> Method:
+    """The body sees no `out`."""
+    parameter, names = signature.parameters["out"], list(signature.parameters)
+    place = sys.maxsize if parameter.kind is parameter.KEYWORD_ONLY else names.index("out")
+
+    def body(*args: Any, **kwargs: Any) -> Any:
+        if place < len(args):
+            return into(args[place], method(*args[:place], None, *args[place + 1 :], **kwargs))
+        return into(kwargs.pop("out", None), method(*args, **kwargs))
+
+    return cast(Method, body)
 
 
 def _array_parameters(

@@ -97,6 +97,8 @@ class Scope:
     in_rule: bool = False
     observers: tuple[Observer, ...] = ()
     forbids_fallback: bool = False
+    #: "auto" runs even small work on its GPU, for tests of that side.
+    prefers_gpu: bool = False
     forced: Route | None = None
     #: Takes the launches in place of the device's own target, during a proof.
     target: Target | None = None

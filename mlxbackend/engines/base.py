@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from ..array import dtypes
+from ..array import dtypes, foreign
 from ..array.array import Array
 from ..array.dtypes import DType
 from ..array.handle import HostArray, from_host
@@ -19,7 +19,7 @@ from ..array.shapes import Shape
 from ..array.views import ViewStep
 from ..dispatch.choices import Choice
 from ..dispatch.foreign import ResultCheck
-from ..dispatch.plans import Leaf, Recorder, stay_unplanned
+from ..dispatch.plans import Leaf, Plans, Recorder, stay_unplanned
 from ..dispatch.routes import Kind, Route, Runner, Stage, Traits
 from ..dispatch.routing import ADDED_OPS, OPS
 from ..dispatch.scope import changed_scope, current_scope
@@ -53,6 +53,8 @@ class Engine(ABC):
     has_host_memory = False
     #: Gives what a plan rests on of an array's data. An engine without it has no plans.
     _plan_fact: Callable[[Any], Any] | None = None
+    #: The kind and the index of the device on which MLX runs its transforms.
+    _mlx_place = ("cpu", 0)
 
     @abstractmethod
     def from_numpy(self, values: HostArray) -> Any:
@@ -141,14 +143,47 @@ class Engine(ABC):
         return True
 
     def _is_contiguous(self, x: Array) -> bool:
+        return all(values.flags.c_contiguous for values in self._looked_at(x))
+
+    def _strides(self, x: Array) -> Shape:
+        return (self._looked_at(x) or [np.empty(x._shape, x._dtype._numpy)])[0].strides
+
+    def _looked_at(self, x: Array) -> list[HostArray]:
+        """The NumPy array behind the data, if the engine has one."""
         found = []
 
         def look(values: HostArray) -> HostArray:
-            found.append(values.flags.c_contiguous)
+            found.append(values)
             return values
 
         self.view(x._data, look)
-        return all(found)
+        return found
+
+    def _reinterpreted(self, x: Array, dtype: DType) -> Array:
+        """The bytes as another dtype, of which the last axis holds a whole number."""
+        stay_unplanned()
+        if dtype not in self.dtypes or current_scope().trace:
+            return x._backend._device._mlx_engine._reinterpreted(x, dtype)
+        data = self.view(x._data, lambda values: values.view(dtype._numpy))
+        shape = x._shape and (*x._shape[:-1], x._shape[-1] * x.itemsize // dtype.itemsize)
+        return Array(x._backend, self, data, dtype, shape, x._is_read_only)
+
+    def _numpy_ufunc(
+        self, x: Array, ufunc: np.ufunc, method: str, inputs: Any, options: Any
+    ) -> Any:
+        """A call of one of NumPy's own ufuncs, in which `x` takes part."""
+        return foreign.apply_ufunc(ufunc, method, inputs, options)
+
+    def _numpy_function(self, x: Array, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        return foreign.apply_function(function, types, args, kwargs)
+
+    def _planner(self, xp: MLXBackend) -> Any:
+        """What runs the stock backend's calls in the place of their ops, as `Plans.run` does."""
+        return Plans(xp, self) if self._plan_fact else None
+
+    def _in_mlx(self, x: Array) -> Array | None:
+        """The same elements in an MLX engine, where they need not pass through the host."""
+        return None
 
     def _shares_memory(self, a: Array, b: Array) -> bool:
         return np.shares_memory(self._share(a), self._share(b))

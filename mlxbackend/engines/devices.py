@@ -27,7 +27,7 @@ FINDERS: list[Callable[[str], None]] = []
 
 
 class Device:
-    """The CPU, a GPU, a plugin's, or "sim": a GPU's routes, with Metal simulated on the CPU.
+    """The CPU, a GPU, "auto", a plugin's, or "sim": a GPU's routes, simulated on the CPU.
 
     There is one object for each kind, index and precision.
     """
@@ -39,6 +39,8 @@ class Device:
     precision: Precision
     #: Takes a GPU's routes and default dtypes.
     _is_gpu: bool
+    #: Python's floats become float32.
+    _is_narrow: bool
 
     def __new__(cls, kind: str, index: int = 0, precision: Precision = "double") -> Device:
         key = (kind, index, precision)
@@ -48,8 +50,15 @@ class Device:
             device = super().__new__(cls)
             device.kind, device.index, device.precision = key
             device._is_gpu = kind in ("gpu", "sim")
+            device._is_narrow = device._is_gpu or precision == "single"
             cls._instances.setdefault(key, device)
         return cls._instances[key]
+
+    def _with_numpys_defaults(self) -> Device:
+        """A private twin, on which "auto" runs its large work."""
+        twin = object.__new__(Device)
+        vars(twin).update(vars(self), _is_narrow=self.precision == "single")
+        return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Device, (self.kind, self.index, self.precision)
@@ -75,7 +84,11 @@ class Device:
     @cached_property
     def _mlx_engine(self) -> MLXEngine:
         """It runs the transforms, and the dtypes that the device's own engine leaves out."""
-        return _mlx_engine(self.kind, self.index) if self._is_gpu else _mlx_engine("cpu", 0)
+        return (
+            _mlx_engine(self.kind, self.index)
+            if self._is_gpu
+            else _mlx_engine(*self._engine._mlx_place)
+        )
 
     def _engine_for(self, dtype: DType) -> Engine:
         """The one that keeps a new array."""
@@ -90,7 +103,7 @@ class Device:
         """The dtype of Python's scalars of a kind letter."""
         if kind in _INTEGRAL:
             return _INTEGRAL[kind]
-        if self._is_gpu or self.precision == "single":
+        if self._is_narrow:
             return dtypes.float32 if kind == "f" else dtypes.complex64
         return dtypes.float64 if kind == "f" else dtypes.complex128
 
@@ -130,5 +143,5 @@ def as_device(device: DeviceLike, precision: Precision = "double") -> Device:
 
 
 def _unknown(device: object) -> ValueError:
-    kinds = ", ".join(map(repr, [*ENGINES, "gpu", "gpu:N"]))
+    kinds = ", ".join(map(repr, dict.fromkeys([*ENGINES, "auto", "gpu", "gpu:N"])))
     return ValueError(f"unknown device {device!r}; use {kinds} or 'sim'")

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias, overload
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from ...dispatch.routes import CallCondition, Route, StaticCondition, composite,
 from ...dispatch.routing import Op, TupleOp, detached
 from ...dispatch.scope import ABSTRACT, DIFFERENTIATED, current_scope
 from ...engines.mlx.gradients import with_vjp
-from ..standard.linear_algebra import require_matrices
+from ..standard.linear_algebra import adjoint, require_matrices
 from .gradients import RULES
 from .methods import lu, spectral
 from .methods.cholesky import cholesky
@@ -29,6 +29,8 @@ from .methods.qr import qr
 from .placement import FACTORING, NOT_EMPTY, SPECTRUM, on_gpu
 from .spectral_gradients import eigh_rule, factored, pinv_rule, svd_rule
 from .traced import when_traced
+
+Tolerance: TypeAlias = float | Array | None
 
 
 class Eig(NamedTuple):
@@ -102,6 +104,12 @@ def _as_complex(values: HostArray) -> HostArray:
     return values.astype(np.result_type(values, 1j))
 
 
+def _as_lower(x: Array, triangle: str) -> Array:
+    """Hermitian matrices, with the triangle that counts as the lower one."""
+    require_choice("UPLO", triangle.upper(), "L", "U")
+    return x if triangle in "Ll" else adjoint(x)
+
+
 class Decompositions(Family):
     def _matrices(self, x: Array, *, square: bool = True) -> Array:
         """`x`, checked, in a dtype that LAPACK has."""
@@ -148,16 +156,16 @@ class Decompositions(Family):
     _eigh = _lapack_factors("eigh")
 
     @op
-    def eigh(self, x: Array, /) -> Eig:
-        """Ascending eigenvalues and eigenvectors of a Hermitian matrix, from its lower triangle."""
-        return Eig(*factored(self._eigh, eigh_rule, self._matrices(x)))
+    def eigh(self, x: Array, /, UPLO: str = "L") -> Eig:
+        """Ascending eigenvalues and eigenvectors of a Hermitian matrix, from one triangle."""
+        return Eig(*factored(self._eigh, eigh_rule, _as_lower(self._matrices(x), UPLO)))
 
     _eigvalsh = _lapack("eigvalsh")
 
     @op
-    def eigvalsh(self, x: Array, /) -> Array:
-        """Ascending eigenvalues of a Hermitian matrix, from its lower triangle."""
-        return self._eigvalsh(self._matrices(x))
+    def eigvalsh(self, x: Array, /, UPLO: str = "L") -> Array:
+        """Ascending eigenvalues of a Hermitian matrix, from one triangle."""
+        return self._eigvalsh(_as_lower(self._matrices(x), UPLO))
 
     _inv = _lapack("inv")
 
@@ -185,17 +193,52 @@ class Decompositions(Family):
 
     _qr = _lapack_factors("qr")
 
+    @overload
+    def qr(self, x: Array, /, mode: Literal["reduced", "complete"] = "reduced") -> QR: ...
+    @overload
+    def qr(self, x: Array, /, mode: Literal["r"]) -> Array: ...
+
     @op
-    def qr(self, x: Array, /, *, mode: Literal["reduced", "complete"] = "reduced") -> QR:
-        """An orthonormal Q and an upper triangular R whose product is `x`."""
-        require_choice("mode", mode, "reduced", "complete")
-        return QR(*self._qr(self._matrices(x, square=False), mode=mode))
+    def qr(self, x: Array, /, mode: Literal["reduced", "complete", "r"] = "reduced") -> Any:
+        """An orthonormal Q and an upper triangular R whose product is `x`, or for "r" only R."""
+        require_choice("mode", mode, "reduced", "complete", "r")
+        x = self._matrices(x, square=False)
+        return self._qr(x, mode="reduced")[1] if mode == "r" else QR(*self._qr(x, mode=mode))
 
     _svd = TupleOp("linalg.svd", *_routes("svd", of_finite(np.linalg.svd)))
 
+    @overload
+    def svd(
+        self,
+        x: Array,
+        /,
+        full_matrices: bool = True,
+        compute_uv: Literal[True] = True,
+        hermitian: bool = False,
+    ) -> SVD: ...
+    @overload
+    def svd(
+        self,
+        x: Array,
+        /,
+        full_matrices: bool = True,
+        compute_uv: bool = True,
+        hermitian: bool = False,
+    ) -> Any: ...
+
     @op
-    def svd(self, x: Array, /, *, full_matrices: bool = True) -> SVD:
-        """The singular value decomposition. Raises LinAlgError for non-finite input."""
+    def svd(
+        self,
+        x: Array,
+        /,
+        full_matrices: bool = True,
+        compute_uv: bool = True,
+        hermitian: bool = False,
+    ) -> Any:
+        """U, S and Vh, or without `compute_uv` only S. Raises LinAlgError for non-finite input."""
+        x = self._whole(x, hermitian)
+        if not compute_uv:
+            return self.svdvals(x)
         decompose = partial(self._svd, full_matrices=bool(full_matrices))
         return SVD(*factored(decompose, svd_rule, self._matrices(x, square=False)))
 
@@ -207,14 +250,51 @@ class Decompositions(Family):
         return self._svdvals(self._matrices(x, square=False))
 
     @op
-    def matrix_rank(self, x: Array, /, *, rtol: float | Array | None = None) -> Array:
-        """How many singular values pass `rtol` times the largest."""
-        return self._xp.count_nonzero(self._significant(self.svdvals(x), x, rtol), axis=-1)
+    def matrix_rank(
+        self,
+        x: Array,
+        /,
+        tol: Tolerance = None,
+        hermitian: bool = False,
+        *,
+        rtol: float | Array | None = None,
+    ) -> Array:
+        """How many singular values pass `tol`, or else `rtol` times the largest."""
+        xp = self._xp
+        if tol is not None and rtol is not None:
+            raise ValueError("tol and rtol cannot both be given")
+        values = self.svdvals(self._whole(x, hermitian))
+        if tol is not None:
+            return xp.count_nonzero(
+                values > xp.asarray(tol, dtype=values.dtype)[..., None], axis=-1
+            )
+        return xp.count_nonzero(self._significant(values, x, rtol), axis=-1)
+
+    def _whole(self, x: Array, hermitian: bool) -> Array:
+        """Of a matrix that is said to be Hermitian, NumPy reads only the lower triangle."""
+        if not hermitian:
+            return x
+        require_matrices(x, square=True)
+        return self._xp.tril(x) + adjoint(self._xp.tril(x, k=-1))
 
     @op
-    def pinv(self, x: Array, /, *, rtol: float | Array | None = None) -> Array:
-        """The pseudo-inverse, without the singular values up to `rtol` times the largest."""
+    def pinv(
+        self,
+        x: Array,
+        /,
+        rcond: Tolerance = None,
+        hermitian: bool = False,
+        *,
+        rtol: float | Array | None = None,
+    ) -> Array:
+        """The pseudo-inverse, without the singular values up to `rtol` times the largest.
+
+        `rcond` is NumPy's other name for `rtol`.
+        """
         xp = self._xp
+        if rcond is not None and rtol is not None:
+            raise ValueError("rcond and rtol cannot both be given")
+        x, rtol = self._whole(x, hermitian), rtol if rcond is None else rcond
         x = self._matrices(x, square=False)
         u, s, vh = self.svd(detached(xp.conj(x) if x.dtype.kind == "c" else x), full_matrices=False)
         kept = self._significant(s, x, rtol)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -10,6 +12,7 @@ from numpy.linalg import LinAlgError
 
 from ...array import dtypes
 from ...array.array import Array
+from ...array.outputs import Out
 from ...array.shapes import Axes, as_axes, reduced
 from ...dispatch.family import op
 from ...dispatch.routes import CallCondition, StaticCondition, composite, host
@@ -101,3 +104,72 @@ class Extras(Norms):
         matrices = self._xp.moveaxis(x, axes, (-2, -1))
         norms = self.matrix_norm(matrices, ord="fro" if ord == "f" else order)
         return norms.reshape(reduced(x.shape, axes, keepdims))
+
+    @op
+    def cond(self, x: Array, p: float | str | None = None) -> Array:
+        """The condition number in the norm `p`. It is infinite for a singular matrix."""
+        xp = self._xp
+        if not math.prod((x := self._matrices(x, square=False)).shape[-2:]):
+            raise LinAlgError("cond is not defined on empty arrays")
+        if p in (None, 2, -2):
+            values = self.svdvals(x)
+            least, greatest = values[..., -1], values[..., 0]
+            ratio = least / greatest if p == -2 else greatest / least
+        else:
+            order: Any = p
+            is_singular = self.slogdet(x).sign == 0
+            regular = xp.where(is_singular[..., None, None], xp.eye(x.shape[-1], dtype=x.dtype), x)
+            ratio = self.matrix_norm(x, ord=order) * self.matrix_norm(self.inv(regular), ord=order)
+            ratio = xp.where(is_singular, math.inf, ratio)
+        return xp.where(xp.isnan(ratio) & ~xp.any(xp.isnan(x), axis=(-2, -1)), math.inf, ratio)
+
+    @op
+    def multi_dot(self, arrays: Sequence[Array], *, out: Out = None) -> Array:
+        """The product of several matrices, in the cheapest order. The two ends may be vectors."""
+        factors = [self._adopt(x) for x in arrays]
+        if len(factors) < 2:
+            raise ValueError("needs at least two arrays")
+        if len(factors) == 2:
+            return self._xp.dot(*factors)
+        if any(x.ndim != 2 for x in factors[1:-1]) or {factors[0].ndim, factors[-1].ndim} - {1, 2}:
+            raise LinAlgError(f"needs matrices, got shapes {[x.shape for x in factors]}")
+        sides = [math.prod(factors[0].shape[:-1]), *map(len, factors[1:])]
+        sides.append(math.prod(factors[-1].shape[1:]))
+
+        @cache
+        def cheapest(start: int, stop: int) -> tuple[int, int]:
+            """The multiplications for these factors, and where to part them."""
+            costs = [
+                (
+                    cheapest(start, cut)[0]
+                    + cheapest(cut, stop)[0]
+                    + sides[start] * sides[cut] * sides[stop],
+                    cut,
+                )
+                for cut in range(start + 1, stop)
+            ]
+            return min(costs, default=(0, start))
+
+        def product(start: int, stop: int) -> Array:
+            cut = cheapest(start, stop)[1]
+            return factors[start] if cut == start else product(start, cut) @ product(cut, stop)
+
+        return product(0, len(factors))
+
+    @op
+    def tensorinv(self, a: Array, ind: int = 2) -> Array:
+        """The inverse under `tensordot` over `ind` axes."""
+        if ind <= 0:
+            raise ValueError(f"ind must be positive, got {ind}")
+        inverse = self.inv(a.reshape(math.prod(a.shape[ind:]), -1))
+        return inverse.reshape(a.shape[ind:] + a.shape[:ind])
+
+    @op
+    def tensorsolve(self, a: Array, b: Array, axes: Sequence[int] | None = None) -> Array:
+        """The `x` of `tensordot(a, x, x.ndim) == b`, after `axes` of `a` have moved to its end."""
+        if axes is not None:
+            a = self._xp.moveaxis(a, axes, range(-len(as_axes(axes, a.ndim)), 0))
+        shape = a.shape[b.ndim - a.ndim :]
+        if a.size != (side := math.prod(shape)) ** 2:
+            raise LinAlgError(f"shapes {a.shape} and {b.shape} do not make a square system")
+        return self.solve(a.reshape(side, side), b.ravel()).reshape(shape)

@@ -16,7 +16,7 @@ from .decompositions import Decompositions
 
 class Products(Decompositions):
     @op
-    def matrix_power(self, x: Array, n: int, /) -> Array:
+    def matrix_power(self, x: Array, /, n: int) -> Array:
         """`x` multiplied by itself `n` times, or its inverse if `n` is negative."""
         xp = self._xp
         require_matrices(x, square=True)

@@ -52,7 +52,9 @@ def diagonal_matrix(xp: MLXBackend, values: Array) -> Array:
 def harmless(a: Array) -> Array:
     """A matrix of full rank and distinct singular values, for a formula that does not apply."""
     xp = a._backend
-    return xp.eye(*a.shape[-2:], dtype=a.dtype) * xp.arange(1, a.shape[-1] + 1, dtype=a.dtype)
+    return xp.eye(a.shape[-2], a.shape[-1], dtype=a.dtype) * xp.arange(
+        1, a.shape[-1] + 1, dtype=a.dtype
+    )
 
 
 def may_hold(condition: Array) -> bool:

@@ -76,7 +76,7 @@ def _where_sound(
     xp: MLXBackend, name: str, x: Array, is_sound: Array, complaint: str
 ) -> tuple[Array, Callable[[Array], Array]]:
     """`x` with the identity for each bad matrix, and what attaches the error to a result."""
-    safe = xp.where(is_sound[..., None, None], x, xp.eye(*x.shape[-2:], dtype=x.dtype))
+    safe = xp.where(is_sound[..., None, None], x, xp.eye(x.shape[-2], x.shape[-1], dtype=x.dtype))
     return safe, partial(
         xp._require, f"linalg.{name}", holds=is_sound, error=LinAlgError(complaint)
     )

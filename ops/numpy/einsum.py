@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ...array.array import Array
 from ...array.dtypes import DTypeLike
-from ...array.errors import refuse_out
+from ...array.outputs import Out
 from ...array.shapes import Shape, require_choice
 from ...dispatch.family import Family, op
 
@@ -96,7 +96,7 @@ class Einsum(Family):
         self,
         /,
         *operands: Any,
-        out: None = None,
+        out: Out = None,
         dtype: DTypeLike | None = None,
         optimize: bool | str | Sequence[Any] = False,
     ) -> Array:
@@ -104,7 +104,6 @@ class Einsum(Family):
 
         Operands are always contracted in pairs, in a greedy order, whichever `optimize` is given.
         """
-        refuse_out(out)
         # A sequence is a path of contractions, or a strategy and a limit on memory.
         strategy = optimize[0] if isinstance(optimize, list | tuple) and optimize else optimize
         require_choice("optimize", strategy, False, True, "greedy", "optimal", "einsum_path")

@@ -8,11 +8,12 @@ from collections.abc import Callable
 from ...array import dtypes
 from ...array.array import Array
 from ...array.dtypes import DType, DTypeLike
-from ...array.errors import refuse_out
 from ...array.handle import HostArray
+from ...array.outputs import Out
 from ...array.shapes import Axes
 from ...dispatch.family import Family, op
 from ..standard.kinks import root
+from ..standard.statistical import Initial, Mask
 
 
 def _require_numbers(has_empty_slice: HostArray) -> None:
@@ -30,11 +31,13 @@ class NanAware(Family):
         a: Array,
         axis: Axes = None,
         dtype: DTypeLike | None = None,
-        out: None = None,
+        out: Out = None,
         keepdims: bool = False,
+        initial: Initial = None,
+        where: Mask = True,
     ) -> Array:
         """The sum, with NaN as 0."""
-        return self._nan_as(0, a).sum(axis, dtype, out, keepdims)
+        return self._nan_as(0, a).sum(axis, dtype, None, keepdims, initial, where)
 
     @op
     def nanprod(
@@ -42,18 +45,27 @@ class NanAware(Family):
         a: Array,
         axis: Axes = None,
         dtype: DTypeLike | None = None,
-        out: None = None,
+        out: Out = None,
         keepdims: bool = False,
+        initial: Initial = None,
+        where: Mask = True,
     ) -> Array:
         """The product, with NaN as 1."""
-        return self._nan_as(1, a).prod(axis, dtype, out, keepdims)
+        return self._nan_as(1, a).prod(axis, dtype, None, keepdims, initial, where)
 
     @op
     def nancumsum(
-        self, a: Array, axis: int | None = None, dtype: DTypeLike | None = None, out: None = None
+        self, a: Array, axis: int | None = None, dtype: DTypeLike | None = None, out: Out = None
     ) -> Array:
         """The running sum along an axis or flat, with NaN as 0."""
         return self._nan_as(0, a).cumsum(axis, dtype, out)
+
+    @op
+    def nancumprod(
+        self, a: Array, axis: int | None = None, dtype: DTypeLike | None = None, out: Out = None
+    ) -> Array:
+        """The running product along an axis or flat, with NaN as 1."""
+        return self._nan_as(1, a).cumprod(axis, dtype)
 
     @op
     def nanmean(
@@ -61,12 +73,11 @@ class NanAware(Family):
         a: Array,
         axis: Axes = None,
         dtype: DTypeLike | None = None,
-        out: None = None,
+        out: Out = None,
         keepdims: bool = False,
     ) -> Array:
         """The mean of the values that are not NaN, or NaN where there are none."""
         xp = self._xp
-        refuse_out(out)
         x, result = self._to_average(a, dtype)
         count = self._count_numbers(x, axis, keepdims)
         return self._cast(xp.nansum(x, axis, keepdims=keepdims) / count, result)
@@ -77,7 +88,7 @@ class NanAware(Family):
         a: Array,
         axis: Axes = None,
         dtype: DTypeLike | None = None,
-        out: None = None,
+        out: Out = None,
         ddof: float = 0,
         keepdims: bool = False,
         *,
@@ -85,7 +96,6 @@ class NanAware(Family):
     ) -> Array:
         """The variance of the values that are not NaN. `correction` is another name for `ddof`."""
         xp = self._xp
-        refuse_out(out)
         if correction is not None and ddof != 0:
             raise ValueError("ddof and correction cannot both be given")
         x, result = self._to_average(a, dtype)
@@ -101,7 +111,7 @@ class NanAware(Family):
         a: Array,
         axis: Axes = None,
         dtype: DTypeLike | None = None,
-        out: None = None,
+        out: Out = None,
         ddof: float = 0,
         keepdims: bool = False,
         *,
@@ -124,17 +134,13 @@ class NanAware(Family):
         return self._cast(count, dtypes.real_part(x.dtype))
 
     @op
-    def nanmin(
-        self, a: Array, axis: Axes = None, out: None = None, keepdims: bool = False
-    ) -> Array:
+    def nanmin(self, a: Array, axis: Axes = None, out: Out = None, keepdims: bool = False) -> Array:
         """The least value that is not NaN, or NaN where there is none."""
         least = self._nan_as(math.inf, a).min(axis, out, keepdims)
         return self._nan_where_none(least, a, axis, keepdims)
 
     @op
-    def nanmax(
-        self, a: Array, axis: Axes = None, out: None = None, keepdims: bool = False
-    ) -> Array:
+    def nanmax(self, a: Array, axis: Axes = None, out: Out = None, keepdims: bool = False) -> Array:
         """The greatest value that is not NaN, or NaN where there is none."""
         greatest = self._nan_as(-math.inf, a).max(axis, out, keepdims)
         return self._nan_where_none(greatest, a, axis, keepdims)
@@ -147,18 +153,16 @@ class NanAware(Family):
 
     @op
     def nanargmin(
-        self, a: Array, axis: int | None = None, out: None = None, *, keepdims: bool = False
+        self, a: Array, axis: int | None = None, out: Out = None, *, keepdims: bool = False
     ) -> Array:
         """The position of `nanmin`. Raises ValueError for a slice of nothing but NaN."""
-        refuse_out(out)
         return self._nan_position("nanargmin", self._xp.argmin, math.inf, a, axis, keepdims)
 
     @op
     def nanargmax(
-        self, a: Array, axis: int | None = None, out: None = None, *, keepdims: bool = False
+        self, a: Array, axis: int | None = None, out: Out = None, *, keepdims: bool = False
     ) -> Array:
         """The position of `nanmax`. Raises ValueError for a slice of nothing but NaN."""
-        refuse_out(out)
         return self._nan_position("nanargmax", self._xp.argmax, -math.inf, a, axis, keepdims)
 
     def _nan_position(

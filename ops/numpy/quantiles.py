@@ -11,8 +11,8 @@ import numpy as np
 from ...array import dtypes
 from ...array.array import Array
 from ...array.dtypes import DType
-from ...array.errors import refuse_out
 from ...array.handle import HostArray, from_host
+from ...array.outputs import Out
 from ...array.promotion import floating, promote
 from ...array.shapes import Axes, as_axes, reduced, require_choice
 from ...dispatch.family import Family, op
@@ -70,13 +70,12 @@ class Quantiles(Family):
         self,
         a: Array,
         axis: Axes = None,
-        out: None = None,
+        out: Out = None,
         overwrite_input: bool = False,
         keepdims: bool = False,
     ) -> Array:
         """The middle value over these axes or over all, or the mean of the two. NaN wins."""
         xp = self._xp
-        refuse_out(out)
         lines = self._sorted_lines(a, axis)
         n = lines.shape[1]
         middle = xp.mean(lines[:, (n - 1) // 2 : n // 2 + 1], axis=1, keepdims=True)
@@ -87,7 +86,7 @@ class Quantiles(Family):
         self,
         a: Array,
         axis: Axes = None,
-        out: None = None,
+        out: Out = None,
         overwrite_input: bool = False,
         keepdims: bool = False,
     ) -> Array:
@@ -95,7 +94,6 @@ class Quantiles(Family):
         xp = self._xp
         if a.dtype.kind not in "fc" or not a.size:
             return xp.median(a, axis, out, keepdims=keepdims)
-        refuse_out(out)
         lines = self._sorted_lines(a, axis)
         counts = xp.count_nonzero(~xp.isnan(lines), axis=1, keepdims=True)
         places = xp.concat([xp.maximum(counts - 1, 0), counts], axis=1) >> 1
@@ -109,13 +107,12 @@ class Quantiles(Family):
         a: Array,
         q: Levels,
         axis: Axes = None,
-        out: None = None,
+        out: Out = None,
         overwrite_input: bool = False,
         method: str = "linear",
         keepdims: bool = False,
     ) -> Array:
         """The values below which the fractions `q` of the data lie. The axes of `q` come first."""
-        refuse_out(out)
         return self._quantiles(a, q, 1, axis, method, keepdims, skips_nan=False)
 
     @op
@@ -124,13 +121,12 @@ class Quantiles(Family):
         a: Array,
         q: Levels,
         axis: Axes = None,
-        out: None = None,
+        out: Out = None,
         overwrite_input: bool = False,
         method: str = "linear",
         keepdims: bool = False,
     ) -> Array:
         """`quantile`, with `q` from 0 to 100."""
-        refuse_out(out)
         return self._quantiles(a, q, 100, axis, method, keepdims, skips_nan=False)
 
     @op
@@ -139,13 +135,12 @@ class Quantiles(Family):
         a: Array,
         q: Levels,
         axis: Axes = None,
-        out: None = None,
+        out: Out = None,
         overwrite_input: bool = False,
         method: str = "linear",
         keepdims: bool = False,
     ) -> Array:
         """The quantiles of the values that are not NaN, or NaN where there are none."""
-        refuse_out(out)
         return self._quantiles(a, q, 1, axis, method, keepdims, skips_nan=True)
 
     @op
@@ -154,13 +149,12 @@ class Quantiles(Family):
         a: Array,
         q: Levels,
         axis: Axes = None,
-        out: None = None,
+        out: Out = None,
         overwrite_input: bool = False,
         method: str = "linear",
         keepdims: bool = False,
     ) -> Array:
         """`nanquantile`, with `q` from 0 to 100."""
-        refuse_out(out)
         return self._quantiles(a, q, 100, axis, method, keepdims, skips_nan=True)
 
     def _quantiles(

@@ -11,6 +11,7 @@ from ...array.array import Array
 from ...array.dtypes import DType, DTypeLike, as_dtype
 from ...array.exchange import require_unmasked
 from ...array.handle import from_host
+from ...array.orders import Order, laid_out, means_fortran
 from ...array.promotion import PYTHON_SCALARS
 from ...array.shapes import MAX_NDIM, as_shape
 from ...dispatch.family import Family, view_op
@@ -33,14 +34,26 @@ def _leaf_types(obj: Any, depth: int = 0) -> set[type]:
     return set().union(*[_leaf_types(item, depth + 1) for item in obj])
 
 
+def _in_order(x: Array, given: Any, order: str, copy: bool | None) -> Array:
+    """`x`, which may be `given` itself."""
+    if order in "AKak" and id(x) == id(given):
+        return x
+    is_fortran = means_fortran(order, given if type(given) is Array else x)
+    result = laid_out(x, "F" if is_fortran else "C")
+    if copy is False and result is not x:
+        raise ValueError(f"cannot give order {order!r} without a copy")
+    return result
+
+
 class Conversion(Family):
     @view_op
     def asarray(
         self,
         obj: Any,
         /,
-        *,
         dtype: DTypeLike | None = None,
+        order: Order = None,
+        *,
         device: DeviceLike | None = None,
         copy: bool | None = None,
     ) -> Array:
@@ -50,7 +63,11 @@ class Conversion(Family):
         and MLX's can be taken without a copy. A scalar becomes a 0-d array.
         """
         xp = self._xp._on(device)
+        if order is not None:
+            return _in_order(xp.asarray(obj, dtype=dtype, copy=copy), obj, order, copy)
         wanted = None if dtype is None else xp._device._fit(as_dtype(dtype))
+        if isinstance(obj, Array):
+            obj = obj._array
         if isinstance(obj, mx.array):
             obj = xp._device._mlx_engine.from_mlx(xp, obj)._marked()
         if type(obj) is Array:
@@ -118,7 +135,7 @@ class Conversion(Family):
     def _from_python(self, obj: Any, dtype: DType | None) -> Array:
         xp = self._xp
         leaves = _leaf_types(obj)
-        if Array in leaves or mx.array in leaves:
+        if any(issubclass(one, Array | mx.array) for one in leaves):
             if dtype is None:  # Find it first, or a GPU would make float32 of Python's floats.
                 dtype = self._common_dtype([xp.asarray(item) for item in obj])
             return xp.stack([xp.asarray(item, dtype=dtype) for item in obj])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import mlx.core as mx
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from ...array import dtypes
 from ...array.array import Array, Operand
 from ...array.dtypes import DType, DTypeLike
+from ...array.orders import Order, laid_out, means_fortran
 from ...array.shapes import (
     Shape,
     ShapeLike,
@@ -30,6 +31,9 @@ from ...kernels.runtime.arrays import AnyArray, moved, stored_shape
 if TYPE_CHECKING:
     from ..._backend import MLXBackend
 
+#: A number, or an array of them.
+End: TypeAlias = Any
+
 _CONSTANT = StaticCondition(
     "MLX multiplies its gradient by the value", lambda s: not s.tracers & DIFFERENTIATED
 )
@@ -41,6 +45,11 @@ def _number(value: Any) -> Any:
     if isinstance(value, int | float | complex | np.generic) or getattr(value, "ndim", None) == 0:
         return value.item() if hasattr(value, "item") else value
     raise TypeError(f"expected a number, got {type(value).__name__}")
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    """Without those that are None, which a subclass's override may not take."""
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def _full_mlx(value: AnyArray, *, shape: Shape, stream: mx.Stream) -> AnyArray:
@@ -138,8 +147,9 @@ class Creation(Family):
         self,
         shape: ShapeLike,
         fill_value: Operand,
-        *,
         dtype: DTypeLike | None = None,
+        order: Order = None,
+        *,
         device: DeviceLike | None = None,
     ) -> Array:
         """An array with `fill_value` in every element."""
@@ -152,28 +162,47 @@ class Creation(Family):
         if value.ndim:
             require_broadcast_to(value.shape, shape)
         xp._device._require_room(math.prod(shape) * value.itemsize)
+        if means_fortran(order):
+            return xp._full(
+                xp.broadcast_to(value, shape).T if value.ndim else value, shape=shape[::-1]
+            ).T
         return xp._full(value, shape=shape)
 
     @op
     def zeros(
-        self, shape: ShapeLike, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+        self,
+        shape: ShapeLike,
+        dtype: DTypeLike | None = None,
+        order: Order = None,
+        *,
+        device: DeviceLike | None = None,
     ) -> Array:
         """An array of zeros, of the default float dtype unless another is given."""
-        return self._xp.full(shape, 0.0, dtype=dtype, device=device)
+        return self._xp.full(shape, 0.0, dtype=dtype, device=device, **_given(order=order))
 
     @op
     def ones(
-        self, shape: ShapeLike, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+        self,
+        shape: ShapeLike,
+        dtype: DTypeLike | None = None,
+        order: Order = None,
+        *,
+        device: DeviceLike | None = None,
     ) -> Array:
         """An array of ones, of the default float dtype unless another is given."""
-        return self._xp.full(shape, 1.0, dtype=dtype, device=device)
+        return self._xp.full(shape, 1.0, dtype=dtype, device=device, **_given(order=order))
 
     @op
     def empty(
-        self, shape: ShapeLike, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+        self,
+        shape: ShapeLike,
+        dtype: DTypeLike | None = None,
+        order: Order = None,
+        *,
+        device: DeviceLike | None = None,
     ) -> Array:
         """An array to be written to. Do not rely on its values."""
-        return self._xp.zeros(shape, dtype=dtype, device=device)
+        return self._xp.zeros(shape, dtype=dtype, device=device, **_given(order=order))
 
     @op
     def full_like(
@@ -181,34 +210,69 @@ class Creation(Family):
         x: Array,
         /,
         fill_value: Operand,
-        *,
         dtype: DTypeLike | None = None,
+        order: Order = None,
+        subok: bool = True,
+        shape: ShapeLike | None = None,
+        *,
         device: DeviceLike | None = None,
     ) -> Array:
         """`full`, with the shape, dtype and device of `x`."""
         dtype = x.dtype if dtype is None else dtype
-        return self._xp.full(x.shape, fill_value, dtype=dtype, device=device)
+        options = _given(order="F" if means_fortran(order, x) else None)
+        shape = x.shape if shape is None else shape
+        return self._xp.full(shape, fill_value, dtype=dtype, device=device, **options)
 
     @op
     def zeros_like(
-        self, x: Array, /, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+        self,
+        x: Array,
+        /,
+        dtype: DTypeLike | None = None,
+        order: Order = None,
+        subok: bool = True,
+        shape: ShapeLike | None = None,
+        *,
+        device: DeviceLike | None = None,
     ) -> Array:
         """`zeros`, with the shape, dtype and device of `x`."""
-        return self._xp.full_like(x, 0.0, dtype=dtype, device=device)
+        return self._xp.full_like(
+            x, 0.0, dtype=dtype, device=device, **_given(order=order, shape=shape)
+        )
 
     @op
     def ones_like(
-        self, x: Array, /, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+        self,
+        x: Array,
+        /,
+        dtype: DTypeLike | None = None,
+        order: Order = None,
+        subok: bool = True,
+        shape: ShapeLike | None = None,
+        *,
+        device: DeviceLike | None = None,
     ) -> Array:
         """`ones`, with the shape, dtype and device of `x`."""
-        return self._xp.full_like(x, 1.0, dtype=dtype, device=device)
+        return self._xp.full_like(
+            x, 1.0, dtype=dtype, device=device, **_given(order=order, shape=shape)
+        )
 
     @op
     def empty_like(
-        self, x: Array, /, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+        self,
+        x: Array,
+        /,
+        dtype: DTypeLike | None = None,
+        order: Order = None,
+        subok: bool = True,
+        shape: ShapeLike | None = None,
+        *,
+        device: DeviceLike | None = None,
     ) -> Array:
         """`empty`, with the shape, dtype and device of `x`."""
-        return self._xp.zeros_like(x, dtype=dtype, device=device)
+        return self._xp.zeros_like(
+            x, dtype=dtype, device=device, **_given(order=order, shape=shape)
+        )
 
     _arange = Op(
         "arange", native(_ramp_mlx), composite(_ramp_of_positions, PACKED), host(_ramp_numpy)
@@ -217,17 +281,17 @@ class Creation(Family):
     @op
     def arange(
         self,
-        start: int | float,
-        /,
+        start: int | float | None = None,
         stop: int | float | None = None,
         step: int | float = 1,
-        *,
         dtype: DTypeLike | None = None,
+        *,
         device: DeviceLike | None = None,
     ) -> Array:
         """Values from `start` up to but without `stop`, `step` apart."""
         xp = self._xp._on(device)
-        start, stop, step = map(_number, (0, start, step) if stop is None else (start, stop, step))
+        ends = (0, start) if stop is None else (0 if start is None else start, stop)
+        start, stop, step = map(_number, (*ends, 1 if step is None else step))
         if step == 0:
             raise ZeroDivisionError("arange: step must not be zero")
         is_inferred = dtype is None
@@ -261,17 +325,29 @@ class Creation(Family):
     @op
     def linspace(
         self,
-        start: int | float | complex,
-        stop: int | float | complex,
-        /,
-        num: int,
-        *,
-        dtype: DTypeLike | None = None,
-        device: DeviceLike | None = None,
+        start: End,
+        stop: End,
+        num: int = 50,
         endpoint: bool = True,
-    ) -> Array:
-        """`num` evenly spaced values from `start` to `stop`."""
+        retstep: bool = False,
+        dtype: DTypeLike | None = None,
+        axis: int = 0,
+        *,
+        device: DeviceLike | None = None,
+    ) -> Any:
+        """`num` evenly spaced values from `start` to `stop`, and with `retstep` their distance.
+
+        Ends that are arrays give a line for each of their elements, along `axis`.
+        """
         xp = self._xp._on(device)
+        if retstep:
+            values = xp.linspace(start, stop, num, endpoint, False, dtype, axis)
+            gaps = num - bool(endpoint)
+            return values, (xp.asarray(stop) * 1.0 - start) / gaps if gaps > 0 else math.nan
+        if np.ndim(start) or np.ndim(stop):
+            return xp._lines(
+                xp._adopt(start) * 1.0, xp._adopt(stop) * 1.0, num, endpoint, dtype, axis
+            )
         start, stop = (_number(end) * 1.0 for end in (start, stop))
         kind = "c" if isinstance(start + stop, complex) else "f"
         (num,) = as_shape(operator.index(num))
@@ -281,36 +357,60 @@ class Creation(Family):
         xp._device._require_room(num * dtype.itemsize)
         return xp._linspace(start=start, stop=stop, num=num, endpoint=bool(endpoint), dtype=dtype)
 
+    def _lines(
+        self,
+        start: Array,
+        stop: Array,
+        num: int,
+        endpoint: bool,
+        dtype: DTypeLike | None,
+        axis: int,
+    ) -> Array:
+        xp, span, (num,) = self._xp, stop - start, as_shape(operator.index(num))
+        steps = xp.astype(xp.arange(num), span.dtype).reshape(num, *[1] * span.ndim)
+        values = steps * (span / max(num - bool(endpoint), 1)) + start
+        if endpoint and num > 1:
+            values[-1] = stop
+        result = self._dtype(dtype, values.dtype)
+        values = xp.floor(values) if result.kind in "iu" else values
+        return self._cast(xp.moveaxis(values, 0, axis), result)
+
     @op
     def eye(
         self,
-        n_rows: int,
-        n_cols: int | None = None,
-        /,
-        *,
+        N: int,
+        M: int | None = None,
         k: int = 0,
         dtype: DTypeLike | None = None,
+        order: Order = None,
+        *,
         device: DeviceLike | None = None,
     ) -> Array:
         """A matrix with ones on diagonal `k`, and zeros elsewhere."""
         xp = self._xp._on(device)
-        row, column = xp._diagonal_grid(as_shape((n_rows, n_rows if n_cols is None else n_cols)), k)
-        return xp.astype(row == column, xp._dtype(dtype, xp._device._default("f")))
+        row, column = xp._diagonal_grid(as_shape((N, N if M is None else M)), k)
+        return laid_out(xp.astype(row == column, xp._dtype(dtype, xp._device._default("f"))), order)
 
     @op
-    def tril(self, x: Array, /, *, k: int = 0) -> Array:
+    def tril(self, x: Array, /, k: int = 0) -> Array:
         """Each matrix with zeros above diagonal `k`."""
         row, column = self._diagonal_grid(x.shape, k)
         return self._xp.where(column <= row, x, False)
 
     @op
-    def triu(self, x: Array, /, *, k: int = 0) -> Array:
+    def triu(self, x: Array, /, k: int = 0) -> Array:
         """Each matrix with zeros below diagonal `k`."""
         row, column = self._diagonal_grid(x.shape, k)
         return self._xp.where(column >= row, x, False)
 
     @op
-    def meshgrid(self, *arrays: Array, indexing: Literal["xy", "ij"] = "xy") -> tuple[Array, ...]:
+    def meshgrid(
+        self,
+        *arrays: Array,
+        copy: bool = True,
+        sparse: bool = False,
+        indexing: Literal["xy", "ij"] = "xy",
+    ) -> tuple[Array, ...]:
         """Coordinate grids from coordinate vectors."""
         require_choice("indexing", indexing, "xy", "ij")
         xp = self._xp
@@ -321,7 +421,8 @@ class Creation(Family):
             xp.reshape(x, replaced((1,) * len(arrays), axis, -1))
             for axis, x in zip(axes, arrays, strict=True)
         ]
-        return tuple(grid._copy() for grid in xp.broadcast_arrays(*lines))
+        grids = lines if sparse else xp.broadcast_arrays(*lines)
+        return tuple([grid._copy() if copy else grid for grid in grids])
 
     def _diagonal_grid(self, shape: Shape, k: int) -> tuple[Array, Array]:
         """Row and column numbers of a matrix, shifted so that they are equal on diagonal `k`."""

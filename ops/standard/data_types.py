@@ -131,9 +131,11 @@ class DataTypes(Family):
             return self._xp.astype(x.real, dtype)
         return self._astype(x, dtype=dtype)
 
-    def can_cast(self, from_: DTypeLike | Array, to: DTypeLike, /) -> bool:
-        """Whether promotion turns `from_` into `to`."""
+    def can_cast(self, from_: DTypeLike | Array, to: DTypeLike, casting: Any = "safe") -> bool:
+        """Whether promotion turns `from_` into `to`, or another of NumPy's rules allows it."""
         source, target = _dtype_of(from_, "can_cast"), _dtype_of(to, "can_cast")
+        if casting != "safe":
+            return np.can_cast(source._numpy, target._numpy, casting)
         return source is target or promote((source, target)) is target
 
     def finfo(self, type: DTypeLike | Array, /) -> FloatInfo:

@@ -8,17 +8,19 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import mlx.core as mx
 import numpy as np
 
 from ...array import dtypes
 from ...array.array import Array, Operand
+from ...array.outputs import Out
 from ...array.views import Part
 from ...dispatch.family import Family, op, view_op
 from ...dispatch.routes import (
     ON_CPU,
+    ON_GPU,
     REAL,
     Route,
     StaticCondition,
@@ -34,6 +36,8 @@ from . import derivatives
 from . import elementwise_fixes as fixes
 from .accumulation import FIRST_ORDER
 from .ufuncs import Binary, binary, in_float64, own_kernel, unary
+
+Bound: TypeAlias = "Operand | None"
 
 _FLOAT = kinds("f")
 _COMPLEX = kinds("c", "it is for complex numbers")
@@ -92,7 +96,12 @@ class Elementwise(Family):
 
     negative = unary("negative", "-x.", native(mx.negative))
     positive = unary("positive", "+x, as a copy.", composite(fixes.unchanged))
-    reciprocal = unary("reciprocal", "1 / x.", native(mx.reciprocal, _FLOAT))
+    reciprocal = unary(
+        "reciprocal",
+        "1 / x.",
+        native(mx.reciprocal, _FLOAT),
+        composite(lambda xp, x: xp.where(abs(x) == 1, x, 0), kinds("iu"), ON_GPU),
+    )
     square = unary("square", "x * x.", native(mx.square))
     sqrt = unary("sqrt", "The principal square root.", native(mx.sqrt, REAL))
     conj = unary("conj", "The complex conjugate.", native(mx.conj))
@@ -218,7 +227,7 @@ class Elementwise(Family):
     )
 
     @op
-    def round(self, x: Array, /, decimals: int = 0) -> Array:
+    def round(self, x: Array, /, decimals: int = 0, out: Out = None) -> Array:
         """The nearest whole number, or the even one of two. `decimals` is NumPy's."""
         decimals = operator.index(decimals)
         if x.dtype.kind in "biu" and decimals >= 0:
@@ -230,9 +239,25 @@ class Elementwise(Family):
         return self._cast(rounded, x.dtype)
 
     @op
-    def clip(self, x: Array, /, min: Operand | None = None, max: Operand | None = None) -> Array:
-        """`x` limited to the range from `min` to `max`. It keeps its dtype within its kind."""
+    def clip(
+        self,
+        x: Array,
+        /,
+        min: Operand | None = None,
+        max: Operand | None = None,
+        out: Out = None,
+        *,
+        a_min: Bound = None,
+        a_max: Bound = None,
+    ) -> Array:
+        """`x` limited to the range from `min` to `max`. It keeps its dtype within its kind.
+
+        `a_min` and `a_max` are NumPy's other names for the bounds.
+        """
         xp, result = self._xp, x
+        if (min is not None and a_min is not None) or (max is not None and a_max is not None):
+            raise ValueError("a bound is given under both of its names")
+        min, max = a_min if min is None else min, a_max if max is None else max
         for bound, is_lower in ((min, True), (max, False)):
             if type(bound) is int and x.dtype.kind in "iu":
                 held = xp.iinfo(x.dtype)

@@ -14,6 +14,7 @@ import numpy as np
 from ...array import dtypes
 from ...array.array import Array
 from ...array.dtypes import DTypeLike
+from ...array.outputs import Out
 from ...array.promotion import floating
 from ...array.shapes import (
     Axes,
@@ -159,21 +160,39 @@ class FFT(Extension):
 
     @op
     def fft(
-        self, x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward"
+        self,
+        x: Array,
+        /,
+        n: int | None = None,
+        axis: int = -1,
+        norm: Norm = "backward",
+        out: Out = None,
     ) -> Array:
         """The transform along an axis, which is first cut or padded to length `n`."""
         return self._along(self._fft, self._complex(x), n, axis, norm)
 
     @op
     def ifft(
-        self, x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward"
+        self,
+        x: Array,
+        /,
+        n: int | None = None,
+        axis: int = -1,
+        norm: Norm = "backward",
+        out: Out = None,
     ) -> Array:
         """The inverse of `fft`."""
         return self._along(self._ifft, self._complex(x), n, axis, norm)
 
     @op
     def rfft(
-        self, x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward"
+        self,
+        x: Array,
+        /,
+        n: int | None = None,
+        axis: int = -1,
+        norm: Norm = "backward",
+        out: Out = None,
     ) -> Array:
         """The transform of real input, at the frequencies that are not negative."""
         if x.dtype.kind == "c":
@@ -183,7 +202,13 @@ class FFT(Extension):
 
     @op
     def irfft(
-        self, x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward"
+        self,
+        x: Array,
+        /,
+        n: int | None = None,
+        axis: int = -1,
+        norm: Norm = "backward",
+        out: Out = None,
     ) -> Array:
         """The inverse of `rfft`, with `n` real values."""
         if n is None:
@@ -192,7 +217,13 @@ class FFT(Extension):
 
     @op
     def hfft(
-        self, x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward"
+        self,
+        x: Array,
+        /,
+        n: int | None = None,
+        axis: int = -1,
+        norm: Norm = "backward",
+        out: Out = None,
     ) -> Array:
         """The real transform of a signal with Hermitian symmetry, from its first half."""
         conjugate = self._xp.conj(self._complex(x))
@@ -200,7 +231,13 @@ class FFT(Extension):
 
     @op
     def ihfft(
-        self, x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward"
+        self,
+        x: Array,
+        /,
+        n: int | None = None,
+        axis: int = -1,
+        norm: Norm = "backward",
+        out: Out = None,
     ) -> Array:
         """The inverse of `hfft`."""
         return self._xp.conj(self.rfft(x, n=n, axis=axis, norm=_OPPOSITE[_as_norm(norm)]))
@@ -210,10 +247,10 @@ class FFT(Extension):
         self,
         x: Array,
         /,
-        *,
         s: Sequence[int] | None = None,
         axes: Sequence[int] | None = None,
         norm: Norm = "backward",
+        out: Out = None,
     ) -> Array:
         """`fft` along several axes, or along all."""
         return self._over(self.fft, self._complex(x), _passes(x, s, axes)[::-1], norm)
@@ -223,10 +260,10 @@ class FFT(Extension):
         self,
         x: Array,
         /,
-        *,
         s: Sequence[int] | None = None,
         axes: Sequence[int] | None = None,
         norm: Norm = "backward",
+        out: Out = None,
     ) -> Array:
         """The inverse of `fftn`."""
         return self._over(self.ifft, self._complex(x), _passes(x, s, axes)[::-1], norm)
@@ -236,10 +273,10 @@ class FFT(Extension):
         self,
         x: Array,
         /,
-        *,
         s: Sequence[int] | None = None,
         axes: Sequence[int] | None = None,
         norm: Norm = "backward",
+        out: Out = None,
     ) -> Array:
         """`rfft` along the last of `axes`, and `fft` along the others."""
         *others, last = _passes(x, s, axes, at_least_one=True)
@@ -250,24 +287,75 @@ class FFT(Extension):
         self,
         x: Array,
         /,
-        *,
         s: Sequence[int] | None = None,
         axes: Sequence[int] | None = None,
         norm: Norm = "backward",
+        out: Out = None,
     ) -> Array:
         """The inverse of `rfftn`."""
         *others, last = _passes(x, s, axes, at_least_one=True)
         return self._over(self.irfft, self._over(self.ifft, x, others, norm), [last], norm)
 
     @op
+    def fft2(
+        self,
+        x: Array,
+        /,
+        s: Sequence[int] | None = None,
+        axes: Sequence[int] | None = (-2, -1),
+        norm: Norm = "backward",
+        out: Out = None,
+    ) -> Array:
+        """`fftn`, by default along the last two axes."""
+        return self.fftn(x, s=s, axes=axes, norm=norm)
+
+    @op
+    def ifft2(
+        self,
+        x: Array,
+        /,
+        s: Sequence[int] | None = None,
+        axes: Sequence[int] | None = (-2, -1),
+        norm: Norm = "backward",
+        out: Out = None,
+    ) -> Array:
+        """`ifftn`, by default along the last two axes."""
+        return self.ifftn(x, s=s, axes=axes, norm=norm)
+
+    @op
+    def rfft2(
+        self,
+        x: Array,
+        /,
+        s: Sequence[int] | None = None,
+        axes: Sequence[int] | None = (-2, -1),
+        norm: Norm = "backward",
+        out: Out = None,
+    ) -> Array:
+        """`rfftn`, by default along the last two axes."""
+        return self.rfftn(x, s=s, axes=axes, norm=norm)
+
+    @op
+    def irfft2(
+        self,
+        x: Array,
+        /,
+        s: Sequence[int] | None = None,
+        axes: Sequence[int] | None = (-2, -1),
+        norm: Norm = "backward",
+        out: Out = None,
+    ) -> Array:
+        """`irfftn`, by default along the last two axes."""
+        return self.irfftn(x, s=s, axes=axes, norm=norm)
+
+    @op
     def fftfreq(
         self,
         n: int,
-        /,
-        *,
         d: float = 1.0,
-        dtype: DTypeLike | None = None,
         device: DeviceLike | None = None,
+        *,
+        dtype: DTypeLike | None = None,
     ) -> Array:
         """The frequencies of the result of `fft`, for samples `d` apart."""
         xp = self._xp._on(device)
@@ -278,23 +366,22 @@ class FFT(Extension):
     def rfftfreq(
         self,
         n: int,
-        /,
-        *,
         d: float = 1.0,
-        dtype: DTypeLike | None = None,
         device: DeviceLike | None = None,
+        *,
+        dtype: DTypeLike | None = None,
     ) -> Array:
         """The frequencies of the result of `rfft`, for samples `d` apart."""
         return _frequencies(self._xp.arange(_as_count(n) // 2 + 1, device=device), n, d, dtype)
 
     @op
-    def fftshift(self, x: Array, /, *, axes: Axes = None) -> Array:
+    def fftshift(self, x: Array, /, axes: Axes = None) -> Array:
         """A spectrum with frequency zero moved to the middle."""
         axes = as_axes(axes, x.ndim)
         return self._xp.roll(x, [x.shape[axis] // 2 for axis in axes], axis=axes)
 
     @op
-    def ifftshift(self, x: Array, /, *, axes: Axes = None) -> Array:
+    def ifftshift(self, x: Array, /, axes: Axes = None) -> Array:
         """The inverse of `fftshift`."""
         axes = as_axes(axes, x.ndim)
         return self._xp.roll(x, [-(x.shape[axis] // 2) for axis in axes], axis=axes)

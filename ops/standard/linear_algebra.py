@@ -12,6 +12,7 @@ import numpy as np
 
 from ...array.array import Array
 from ...array.dtypes import accumulator, complex128
+from ...array.outputs import Out
 from ...array.shapes import as_axes, as_axis, broadcast
 from ...array.views import Reshape
 from ...dispatch.family import Family, op, view_op
@@ -158,7 +159,7 @@ class LinearAlgebra(Family):
     )
 
     @op
-    def matmul(self, x1: Array, x2: Array, /) -> Array:
+    def matmul(self, x1: Array, x2: Array, /, out: Out = None) -> Array:
         """The matrix product, over any leading axes. A vector counts as a row or a column."""
         xp = self._xp
         if not x1.ndim or not x2.ndim or x1.shape[-1] != x2.shape[-2:][0]:
@@ -182,7 +183,7 @@ class LinearAlgebra(Family):
 
     @op
     def tensordot(
-        self, x1: Array, x2: Array, /, *, axes: int | tuple[Sequence[int], Sequence[int]] = 2
+        self, x1: Array, x2: Array, /, axes: int | tuple[Sequence[int], Sequence[int]] = 2
     ) -> Array:
         """The sum of products over pairs of axes, or over the last `axes` and the first."""
         xp = self._xp
@@ -202,7 +203,7 @@ class LinearAlgebra(Family):
         return xp.reshape(product, rows + columns)
 
     @op
-    def vecdot(self, x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
+    def vecdot(self, x1: Array, x2: Array, /, out: Out = None, *, axis: int = -1) -> Array:
         """The dot product of vectors along an axis, with `x1` conjugated."""
         xp = self._xp
         a, b = (xp.moveaxis(x, as_axis(axis, x.ndim), -1) for x in self._promoted(x1, x2))
@@ -213,8 +214,10 @@ class LinearAlgebra(Family):
         return self._cast(xp.sum(a * b, axis=-1, dtype=work), dtype)
 
     @op
-    def dot(self, a: Array, b: Array, /) -> Array:
+    def dot(self, a: Array, b: Array, out: Out = None) -> Array:
         """The sum of products over the last axis of `a` and the last but one of `b`."""
         if not a.ndim or not b.ndim:
             return a * b
+        if b.ndim <= 2:
+            return self._xp.matmul(a, b)
         return self._xp.tensordot(a, b, axes=([-1], [max(b.ndim - 2, 0)]))

@@ -13,7 +13,10 @@ import numpy as np
 
 from ...array import dtypes, views
 from ...array.array import Array
+from ...array.dtypes import DTypeLike
 from ...array.handle import HostArray
+from ...array.orders import Order, means_fortran
+from ...array.outputs import Out
 from ...array.shapes import (
     Axes,
     Shape,
@@ -27,6 +30,7 @@ from ...array.shapes import (
     reduced,
     replaced,
     require_broadcast_to,
+    require_choice,
 )
 from ...dispatch.family import Family, op, view_op
 from ...dispatch.routes import (
@@ -86,9 +90,15 @@ _SUITS_ROTATION = ShapeCondition(
 
 class Manipulation(Family):
     @view_op
-    def reshape(self, x: Array, /, shape: ShapeLike, *, copy: bool | None = None) -> Array:
+    def reshape(
+        self, x: Array, /, shape: ShapeLike, order: Order = None, *, copy: bool | None = None
+    ) -> Array:
         """The same elements in another shape, as a view where NumPy gives one."""
         shape = _resolved(shape, x.size)
+        if order is not None and order != "C":
+            require_choice("order", str(order).upper(), *"CFA")
+            if means_fortran(order, x):
+                return self._xp.reshape(x.T, shape[::-1], copy=copy).T
         if x._is_scalar and shape and copy is None:
             copy = True  # A write to the result must not change a scalar.
         if not copy and x._engine._can_reshape(x, shape):
@@ -100,16 +110,16 @@ class Manipulation(Family):
         return x._copy(shape=shape)._marked(x._is_scalar)
 
     @view_op
-    def permute_dims(self, x: Array, /, axes: Sequence[int]) -> Array:
-        """A view whose axis `i` is axis `axes[i]` of `x`."""
-        order = as_axes(axes, x.ndim)
+    def permute_dims(self, x: Array, /, axes: Sequence[int] | None = None) -> Array:
+        """A view whose axis `i` is axis `axes[i]` of `x`. By default the axes are reversed."""
+        order = as_axes(range(x.ndim)[::-1] if axes is None else axes, x.ndim)
         if len(order) != x.ndim:
             raise ValueError(f"axes {axes} do not match an array of shape {x.shape}")
         return x._view(views.Transpose(order))
 
     @view_op
     def moveaxis(
-        self, x: Array, source: int | Sequence[int], destination: int | Sequence[int], /
+        self, x: Array, /, source: int | Sequence[int], destination: int | Sequence[int]
     ) -> Array:
         """A view with some axes in new places, and the others in their order."""
         moved, places = as_axes(source, x.ndim), as_axes(destination, x.ndim)
@@ -145,7 +155,7 @@ class Manipulation(Family):
         return x._view(views.Reshape(shape))
 
     @view_op
-    def flip(self, x: Array, /, *, axis: Axes = None) -> Array:
+    def flip(self, x: Array, /, axis: Axes = None) -> Array:
         """A view with the order reversed along these axes, or along all."""
         axes = as_axes(axis, x.ndim)
         return x[tuple([slice(None, None, -1 if i in axes else 1) for i in range(x.ndim)])]
@@ -156,14 +166,14 @@ class Manipulation(Family):
         return tuple(self._xp.moveaxis(x, axis, 0))
 
     @view_op
-    def broadcast_to(self, x: Array, /, shape: ShapeLike) -> Array:
+    def broadcast_to(self, x: Array, /, shape: ShapeLike, subok: bool = False) -> Array:
         """A read-only view that repeats `x` to fill `shape`."""
         shape = as_shape(shape)
         require_broadcast_to(x.shape, shape)
         return x._view(views.Broadcast(shape))
 
     @view_op
-    def broadcast_arrays(self, *arrays: Array) -> tuple[Array, ...]:
+    def broadcast_arrays(self, *arrays: Array, subok: bool = False) -> tuple[Array, ...]:
         """The arrays, broadcast to their common shape."""
         arrays = tuple(map(self._adopt, arrays))
         shape = broadcast(*[x.shape for x in arrays])
@@ -184,9 +194,18 @@ class Manipulation(Family):
     )
 
     @op
-    def concat(self, arrays: Sequence[Array], /, *, axis: int | None = 0) -> Array:
+    def concat(
+        self,
+        arrays: Sequence[Array],
+        /,
+        axis: int | None = 0,
+        out: Out = None,
+        *,
+        dtype: DTypeLike | None = None,
+        casting: str = "same_kind",
+    ) -> Array:
         """The arrays joined along an axis, or flattened and joined if `axis` is None."""
-        parts = [self._adopt(x) for x in arrays]
+        parts = self._to_join(arrays, dtype, casting)
         if not parts:
             raise ValueError("needs at least one array")
         if axis is None:
@@ -200,10 +219,28 @@ class Manipulation(Family):
         self._device._require_room(sum([x.nbytes for x in parts]))
         return self._concat(*self._promoted(*parts), axis=axis)
 
-    @op
-    def stack(self, arrays: Sequence[Array], /, *, axis: int = 0) -> Array:
-        """Arrays of one shape, joined along a new axis."""
+    def _to_join(
+        self, arrays: Sequence[Array], dtype: DTypeLike | None, casting: str
+    ) -> list[Array]:
         parts = [self._adopt(x) for x in arrays]
+        if parts and (dtype is not None or casting != "same_kind"):
+            common = self._dtype(dtype, self._common_dtype(parts))
+            return [self._cast_by_rule(x, common, casting) for x in parts]
+        return parts
+
+    @op
+    def stack(
+        self,
+        arrays: Sequence[Array],
+        /,
+        axis: int = 0,
+        out: Out = None,
+        *,
+        dtype: DTypeLike | None = None,
+        casting: str = "same_kind",
+    ) -> Array:
+        """Arrays of one shape, joined along a new axis."""
+        parts = self._to_join(arrays, dtype, casting)
         if len(shapes := dict.fromkeys(x.shape for x in parts)) > 1:
             raise ValueError(f"all arrays must have the same shape, got {list(shapes)[:2]}")
         axis = operator.index(axis)
@@ -219,7 +256,7 @@ class Manipulation(Family):
     )
 
     @op
-    def roll(self, x: Array, /, shift: int | Sequence[int], *, axis: Axes = None) -> Array:
+    def roll(self, x: Array, /, shift: int | Sequence[int], axis: Axes = None) -> Array:
         """`x` shifted along these axes, or flat, with what falls off the end at the start."""
         xp = self._xp
         if axis is None and x.ndim != 1:
@@ -234,9 +271,9 @@ class Manipulation(Family):
         return x._copy() if result is x else result
 
     @op
-    def tile(self, x: Array, repetitions: ShapeLike, /) -> Array:
+    def tile(self, x: Array, /, reps: ShapeLike) -> Array:
         """Copies of `x` side by side, so many along each axis."""
-        counts = as_shape(repetitions)
+        counts = as_shape(reps)
         ndim = max(x.ndim, len(counts))
         counts, lengths = ((1,) * (ndim - len(one)) + one for one in (counts, x.shape))
         tiled = as_shape(tuple(map(operator.mul, counts, lengths)))
@@ -256,7 +293,7 @@ class Manipulation(Family):
     )
 
     @op
-    def repeat(self, x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Array:
+    def repeat(self, x: Array, /, repeats: int | Array, axis: int | None = None) -> Array:
         """Each element so many times in a row, along an axis or flat."""
         xp = self._xp
         if axis is None:

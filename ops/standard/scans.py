@@ -11,6 +11,7 @@ import numpy as np
 
 from ...array.array import Array, Operand
 from ...array.dtypes import DTypeLike
+from ...array.outputs import Out
 from ...array.promotion import summed
 from ...array.shapes import along, as_axis, replaced
 from ...dispatch.family import Family, op
@@ -83,6 +84,7 @@ class Scans(Family):
         *,
         axis: int | None = None,
         dtype: DTypeLike | None = None,
+        out: Out = None,
         include_initial: bool = False,
     ) -> Array:
         """The running sum along an axis, after a leading 0 if `include_initial`."""
@@ -96,6 +98,7 @@ class Scans(Family):
         *,
         axis: int | None = None,
         dtype: DTypeLike | None = None,
+        out: Out = None,
         include_initial: bool = False,
     ) -> Array:
         """The running product along an axis, after a leading 1 if `include_initial`."""
@@ -125,7 +128,6 @@ class Scans(Family):
         x: Array,
         /,
         n: int = 1,
-        *,
         axis: int = -1,
         prepend: Operand | None = None,
         append: Operand | None = None,

@@ -12,6 +12,7 @@ import numpy as np
 
 from ...array import dtypes
 from ...array.array import Array, Operand
+from ...array.outputs import Out
 from ...array.shapes import Axes, as_axis, broadcast, reduced, require_choice
 from ...dispatch.family import Family, op
 from ...dispatch.routes import (
@@ -118,12 +119,16 @@ class Searching(Family):
     _argmin = _arg_op("argmin")
 
     @op
-    def argmax(self, x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
+    def argmax(
+        self, x: Array, /, axis: int | None = None, out: Out = None, *, keepdims: bool = False
+    ) -> Array:
         """The position of the first greatest value, along an axis or flat. NaN wins."""
         return self._position(self._argmax, x, axis, keepdims)
 
     @op
-    def argmin(self, x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
+    def argmin(
+        self, x: Array, /, axis: int | None = None, out: Out = None, *, keepdims: bool = False
+    ) -> Array:
         """The position of the first least value, along an axis or flat. NaN wins."""
         return self._position(self._argmin, x, axis, keepdims)
 
@@ -157,7 +162,7 @@ class Searching(Family):
         return (rest, *reversed(positions))
 
     @op
-    def count_nonzero(self, x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+    def count_nonzero(self, x: Array, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
         """How many elements are not zero, over these axes or over all."""
         return self._xp.sum(self._cast(x, dtypes.bool), axis=axis, keepdims=keepdims)
 
@@ -176,7 +181,6 @@ class Searching(Family):
         x1: Array,
         x2: Operand,
         /,
-        *,
         side: Literal["left", "right"] = "left",
         sorter: Array | None = None,
     ) -> Array:

@@ -10,6 +10,7 @@ from ...array import dtypes
 from ...array.array import Array, Operand
 from ...array.handle import HostArray
 from ...array.promotion import promote
+from ...array.shapes import require_choice
 from ...dispatch.family import Family, op
 from ...dispatch.routes import composite, host, kernel
 from ...dispatch.routing import Op, TupleOp, detached
@@ -108,8 +109,18 @@ class Sets(Family):
     )
 
     @op
-    def isin(self, x1: Operand, x2: Operand, /, *, invert: bool = False) -> Array:
+    def isin(
+        self,
+        x1: Operand,
+        x2: Operand,
+        /,
+        assume_unique: bool = False,
+        invert: bool = False,
+        *,
+        kind: str | None = None,
+    ) -> Array:
         """Whether each element of `x1` occurs in `x2`."""
+        require_choice("kind", kind, None, "sort", "table")
         a, b = self._operand(x1), self._operand(x2)
         if _is_integer(a) and _is_integer(b):
             found = self._isin_integers(a, b)

@@ -11,7 +11,7 @@ import numpy as np
 from ...array import dtypes
 from ...array.array import Array
 from ...array.handle import HostArray
-from ...array.shapes import as_axis
+from ...array.shapes import as_axis, require_choice
 from ...dispatch.family import Family, op
 from ...dispatch.routes import host, kernel, kinds, native
 from ...dispatch.routing import Op
@@ -57,6 +57,14 @@ def _sort_vjp(xp: Any, operands: tuple[Array], _: Array, pulled: Array, **option
     return [xp._take_along_axis(pulled, ranks, axis=options["axis"])]
 
 
+def _to_sort(x: Array, axis: int | None, kind: str | None, order: None) -> tuple[Array, int]:
+    """The array, flat if there is no axis, and its axis. One stable sort serves for every kind."""
+    require_choice("kind", kind, None, "quicksort", "mergesort", "heapsort", "stable")
+    if order is not None:
+        raise ValueError("order names fields, which these arrays do not have")
+    return (x.ravel(), 0) if axis is None else (x, as_axis(axis, x.ndim))
+
+
 class Sorting(Family):
     _sort = Op(
         "sort",
@@ -75,18 +83,34 @@ class Sorting(Family):
 
     @op
     def sort(
-        self, x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True
+        self,
+        x: Array,
+        /,
+        axis: int | None = -1,
+        kind: str | None = None,
+        order: None = None,
+        *,
+        descending: bool = False,
+        stable: bool = True,
     ) -> Array:
         """The values in order along an axis."""
-        axis = as_axis(axis, x.ndim)
+        x, axis = _to_sort(x, axis, kind, order)
         return self._sort(x, axis=axis, descending=bool(descending)) if x.size else x._copy()
 
     @op
     def argsort(
-        self, x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True
+        self,
+        x: Array,
+        /,
+        axis: int | None = -1,
+        kind: str | None = None,
+        order: None = None,
+        *,
+        descending: bool = False,
+        stable: bool = True,
     ) -> Array:
         """The positions that put the values in order along an axis."""
-        axis = as_axis(axis, x.ndim)
+        x, axis = _to_sort(x, axis, kind, order)
         if not x.size:
             return self._xp.zeros(x.shape, dtype=dtypes.int64)
         return self._argsort(x, axis=axis, descending=bool(descending))

@@ -12,7 +12,8 @@ import numpy as np
 from ...array import dtypes
 from ...array.array import Array
 from ...array.handle import HostArray
-from ...array.shapes import Shape, as_axis, broadcast, replaced
+from ...array.outputs import Out
+from ...array.shapes import Shape, as_axis, broadcast, replaced, require_choice
 from ...dispatch.family import Family, Verifier, op
 from ...dispatch.routes import UNTRACED, ShapeCondition, host, kernel, native
 from ...dispatch.routing import OPS, Op, TupleOp
@@ -87,12 +88,29 @@ class Taking(Family):
     )
 
     @op
-    def take(self, x: Array, indices: Array, /, *, axis: int | None = None) -> Array:
+    def take(
+        self,
+        x: Array,
+        /,
+        indices: Array,
+        axis: int | None = None,
+        out: Out = None,
+        mode: str = "raise",
+    ) -> Array:
         """The elements at `indices` along an axis, or of the flat array if `axis` is None."""
         if axis is None:
             x, axis = x.ravel(), 0
         axis = as_axis(axis, x.ndim)
+        indices = self._by_mode(indices, x.shape[axis], mode)
         return self._take_checked("take", x, ArrayIndex(indices, axis, axis))
+
+    def _by_mode(self, indices: Array, length: int, mode: str) -> Array:
+        """Indices that are out of range stay for "raise", and else "wrap" around or "clip"."""
+        require_choice("mode", mode, "raise", "wrap", "clip")
+        if mode == "raise" or indices.dtype.kind not in "iu" or not length:
+            return indices
+        indices = self._cast(indices, dtypes.int64)
+        return indices % length if mode == "wrap" else self._xp.clip(indices, 0, length - 1)
 
     #: What `take` gives, and the bits of an index that was out of range, or else 0.
     _take_and_check = TupleOp("take_and_check", kernel(gather.take, takes_packed=True))
@@ -121,8 +139,10 @@ class Taking(Family):
     )
 
     @op
-    def take_along_axis(self, x: Array, indices: Array, /, *, axis: int = -1) -> Array:
+    def take_along_axis(self, x: Array, /, indices: Array, axis: int | None = -1) -> Array:
         """From each line along an axis, the elements at that line's own `indices`."""
+        if axis is None:
+            x, axis = x.ravel(), 0
         if indices.ndim != x.ndim:
             raise ValueError(f"shapes {x.shape} and {indices.shape} differ in number of dimensions")
         axis = as_axis(axis, x.ndim)

@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any, Concatenate, TypeAlias
 
 import mlx.core as mx
 import numpy as np
 
 from ...array import dtypes
 from ...array.array import Array, Operand
-from ...array.dtypes import DType
+from ...array.dtypes import DType, DTypeLike
 from ...array.promotion import loop_dtype
 from ...array.shapes import broadcast
 from ...dispatch.family import Family, Method, op
@@ -33,9 +33,11 @@ from ...kernels.library import mathematical
 from ...kernels.runtime.target import Target
 from . import derivatives
 from .complex_formulas import FORMULAS
+from .statistical import Mask
+from .ufunc_options import Outs, with_options
 
-Unary: TypeAlias = Callable[[Any, Array], Array]
-Binary: TypeAlias = Callable[[Any, Operand, Operand], Array]
+Unary: TypeAlias = Callable[Concatenate[Any, Array, ...], Array]
+Binary: TypeAlias = Callable[Concatenate[Any, Operand, Operand, ...], Array]
 #: Sees the operands before promotion, and may return the result if one of them is an integer.
 Shortcut: TypeAlias = Callable[[Any, Op, Any, Any], "Array | None"]
 
@@ -93,12 +95,24 @@ def unary(
     last = host(numpy or ufunc)
     routed = _routed(name, *routes, last, constant=constant)
 
-    def method(self: Family, x: Array, /) -> Array:
+    def method(
+        self: Family,
+        x: Array,
+        /,
+        out: Outs = None,
+        *,
+        where: Mask = True,
+        dtype: DTypeLike | None = None,
+        casting: str = "same_kind",
+    ) -> Array:
+        if out is not None or where is not True or dtype is not None or casting != "same_kind":
+            return with_options(self._xp, name, (x,), out, where, dtype, casting)  # type: ignore[no-any-return]
         x = self._cast(x, _working_dtype(self, name, ufunc, x._dtype))
         return routed.run(self._xp, x)
 
-    def direct(family: Family, x: Array) -> list[Array] | None:
-        return [x] if _working_dtype(family, name, ufunc, x._dtype) is x._dtype else None
+    def direct(family: Family, x: Array, *out: Any) -> list[Array] | None:
+        is_direct = not out and _working_dtype(family, name, ufunc, x._dtype) is x._dtype
+        return [x] if is_direct else None
 
     return planned_by_type(table_op(method, "Elementwise", name, doc), routed, direct)
 
@@ -120,7 +134,19 @@ def binary(
     # What promotion comes to, by device and by the operands' dtype names or Python types.
     working_dtypes: dict[tuple[Any, ...], DType] = {}
 
-    def method(self: Family, x1: Operand, x2: Operand, /) -> Array:
+    def method(
+        self: Family,
+        x1: Operand,
+        x2: Operand,
+        /,
+        out: Outs = None,
+        *,
+        where: Mask = True,
+        dtype: DTypeLike | None = None,
+        casting: str = "same_kind",
+    ) -> Array:
+        if out is not None or where is not True or dtype is not None or casting != "same_kind":
+            return with_options(self._xp, name, (x1, x2), out, where, dtype, casting)  # type: ignore[no-any-return]
         a: Any = x1 if type(x1) is Array and x1._backend is self._xp else self._operand(x1)
         b: Any = x2 if type(x2) is Array and x2._backend is self._xp else self._operand(x2)
         if shortcut and (result := shortcut(self._xp, routed, a, b)) is not None:
@@ -130,19 +156,21 @@ def binary(
             a._dtype.name if type(a) is Array else type(a),
             b._dtype.name if type(b) is Array else type(b),
         )
-        dtype = working_dtypes.get(key)
-        if dtype is None:
-            dtype = _working_dtype(self, name, ufunc, self._common_dtype((a, b)))
-            working_dtypes[key] = dtype
-        if type(a) is not Array or a._dtype is not dtype:
-            a = self._in_dtype(a, dtype)
-        if type(b) is not Array or b._dtype is not dtype:
-            b = self._in_dtype(b, dtype)
+        working = working_dtypes.get(key)
+        if working is None:
+            working = _working_dtype(self, name, ufunc, self._common_dtype((a, b)))
+            working_dtypes[key] = working
+        if type(a) is not Array or a._dtype is not working:
+            a = self._in_dtype(a, working)
+        if type(b) is not Array or b._dtype is not working:
+            b = self._in_dtype(b, working)
         if a._shape != b._shape and a._shape and b._shape:
-            self._device._require_room(math.prod(broadcast(a._shape, b._shape)) * dtype.itemsize)
+            self._device._require_room(math.prod(broadcast(a._shape, b._shape)) * working.itemsize)
         return routed.run(self._xp, a, b)
 
     def direct(family: Family, *operands: Any) -> list[Array] | None:
+        if len(operands) > 2:  # The last is `out`.
+            return None
         dtype = _working_dtype(family, name, ufunc, family._common_dtype(operands))
         # A shortcut looks at the values of integers, and at the exponent of a power.
         if shortcut and (dtype.kind in "biu" or (name == "pow" and int in map(type, operands))):

@@ -1,9 +1,10 @@
 """Lists the public names with their signatures. Run, it pins the new ones in surface.txt.
 
-It never drops a line: a change that breaks users' code has to be made there by hand.
+It never drops a line, so each signature that was ever offered stays a promise.
 """
 
 import argparse
+import ast
 import inspect
 from pathlib import Path
 
@@ -20,6 +21,45 @@ def pinned():
 
 def current():
     return {*of_module(mlxbackend), *of_command("mlxbackend", _parser())}
+
+
+def broken(pins, lines):
+    """The pins that are gone, or whose signatures are narrower now."""
+    by_name = {line.partition("(")[0]: line for line in lines}
+    return sorted(
+        pin for pin in pins - lines if not _widens(by_name.get(pin.partition("(")[0]), pin)
+    )
+
+
+def _widens(line, pin):
+    """Whether each call that fits `pin` fits `line`, and has the same defaults there."""
+    if line is None or "(" not in line or "(" not in pin:
+        return line is not None and "(" not in pin
+    (old, old_stars), (new, new_stars) = _parameters(pin), _parameters(line)
+    unmatched = list(new)
+    for place, keyword, default in old:
+        fitting = [
+            one
+            for one in unmatched
+            if place in (None, one[0]) and keyword in (None, one[1]) and default in (None, one[2])
+        ]
+        if not fitting:
+            return False
+        unmatched.remove(fitting[0])
+    return old_stars <= new_stars and all(default for _, _, default in unmatched)
+
+
+def _parameters(line):
+    """Each one's place, keyword and default, or None for what it lacks. And `*` and `**`."""
+    found = ast.parse(f"def f({line.partition('(')[2]}: ...").body[0].args
+    keywords = [None] * len(found.posonlyargs) + [one.arg for one in found.args + found.kwonlyargs]
+    count = len(found.posonlyargs + found.args)
+    defaults = [None] * (count - len(found.defaults)) + found.defaults + found.kw_defaults
+    parameters = [
+        (place if place < count else None, keyword, default and ast.unparse(default))
+        for place, (keyword, default) in enumerate(zip(keywords, defaults, strict=True))
+    ]
+    return parameters, {star for star in ("vararg", "kwarg") if getattr(found, star)}
 
 
 def of_module(module):

@@ -18,8 +18,29 @@ MODULES = [
 ]
 
 
-def test_no_pinned_name_or_signature_has_changed():
-    assert sorted(surface.pinned() - surface.current()) == []
+def test_no_pinned_name_is_gone_and_no_signature_is_narrower():
+    assert surface.broken(surface.pinned(), surface.current()) == []
+
+
+@pytest.mark.parametrize(
+    "narrower",
+    [
+        "g(x, /, n=1, *, k=0)",
+        "f",
+        "f(x, n=1, /, *, k=0)",
+        "f(x, /, *, n=1, k=0)",
+        "f(x, /, m=1, *, k=0)",
+        "f(x, /, out=None, n=1, *, k=0)",
+        "f(x, /, n=2, *, k=0)",
+        "f(x, /, n, *, k=0)",
+        "f(x, /, n=1)",
+        "f(x, /, n=1, *, k=0, more)",
+    ],
+)
+def test_a_narrower_signature_is_noticed(narrower):
+    pin = "f(x, /, n=1, *, k=0)"
+    assert surface.broken({pin}, {narrower}) == [pin]
+    assert surface.broken({pin}, {"f(a=None, n=1, k=0, *, more=True)"}) == []
 
 
 def test_every_public_name_is_pinned():

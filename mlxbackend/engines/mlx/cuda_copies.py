@@ -30,9 +30,10 @@ def upload(values: np.ndarray[Any, Any], dtype: mx.Dtype, processor: Processor) 
     return data
 
 
-def download(data: mx.array, dtype: np.dtype[Any], processor: Processor) -> np.ndarray[Any, Any]:
-    """A new NumPy array with the values of `data`."""
-    values = np.empty(data.shape, dtype)
+def download(
+    data: mx.array, values: np.ndarray[Any, Any], processor: Processor
+) -> np.ndarray[Any, Any]:
+    """C-ordered `values`, filled with those of `data`."""
     with lock:
         (buffer,) = locate(processor.own_target(), [data])
         DRIVER.call("cuMemcpyDtoH_v2", values.ctypes.data, buffer.address, values.nbytes)

@@ -22,10 +22,29 @@ from ...dispatch.family import Verifier
 from ...dispatch.plans import Leaf, stay_unplanned
 from ...dispatch.routes import Stage
 from ...dispatch.scope import ABSTRACT, DIFFERENTIATED, current_scope
-from ...kernels.runtime.arrays import AnyArray, Packed, bits_of, moved, reshaped
+from ...kernels.runtime.arrays import (
+    AnyArray,
+    Packed,
+    as_type,
+    bits_of,
+    moved,
+    reshaped,
+    stored_shape,
+    stored_type,
+)
 from ...kernels.runtime.target import as_default
 from ..base import Engine, Operands, Options, identity
-from . import assignment, execution, gradients, items, leaves, memory, view_gradients, views
+from . import (
+    assignment,
+    cuda_copies,
+    execution,
+    gradients,
+    items,
+    leaves,
+    memory,
+    view_gradients,
+    views,
+)
 from .checks import Check
 from .constants import Constant, constant, is_printable
 from .evaluation import evaluate, lock, start
@@ -87,6 +106,14 @@ class MLXEngine(Engine):
                 storage.pending_cost = 0
         return views.view(recipe, data)
 
+    def copy_to_host(self, x: Array, values: HostArray) -> None:
+        """Into C-ordered `values`, with no array on the way."""
+        if self.processor.is_cuda and not (self._is_at_hand(x) or current_scope().trace):
+            self._finish([x._data])
+            cuda_copies.download(bits_of(self.unwrap(x)), values, self.processor)
+        else:
+            values[...] = self.to_numpy(x._data)
+
     def view(self, data: Any, step: Any) -> View:
         return View(data.storage, layout_after(data.layout or data.data.shape, step))
 
@@ -137,6 +164,8 @@ class MLXEngine(Engine):
         if owner is not self:
             if isinstance(owner, MLXEngine):
                 return handed_over(owner.unwrap(x), owner.processor, processor)
+            if (resident := owner._in_mlx(x)) is not None:
+                return self._unwrap(resident)
             values, trace = x._host(), current_scope().trace
             imports, key = trace.imports if trace else {}, (self, identity(values))
             if key not in imports:
@@ -340,6 +369,28 @@ class MLXEngine(Engine):
         if recorder := _op_recorder():
             return recorder.add_question(self._is_contiguous, x)
         return views.is_contiguous(x._data.recipe, x._data.storage.data.shape)
+
+    def _strides(self, x: Array) -> Shape:
+        stay_unplanned()
+        storage = x._data.storage
+        whole = np.empty(storage.data.shape, storage.dtype._numpy)  # It is never touched.
+        strides = views.view(x._data.recipe, whole).strides
+        return tuple([one // 2 for one in strides]) if x._dtype is dtypes.bfloat16 else strides
+
+    def _reinterpreted(self, x: Array, dtype: DType) -> Array:
+        """It is read-only, since a write could not reach `x`."""
+        stay_unplanned()
+        x._engine._note_use(x._data)
+        stream = self.processor.stream
+        bits = mx.stop_gradient(bits_of(self.unwrap(x)), stream=stream)
+        shape = x._shape and (*x._shape[:-1], x._shape[-1] * x.itemsize // dtype.itemsize)
+        stored = stored_type(dtype._mlx), stored_shape(shape, dtype._mlx)
+        line = mx.view(mx.reshape(bits, (bits.size,), stream=stream), stored[0], stream=stream)
+        data = as_type(mx.reshape(line, stored[1], stream=stream), dtype._mlx)
+        result = self.wrap(x._backend, data, self.storages([x]))
+        result._data.tracers &= ~DIFFERENTIATED
+        result._is_read_only = True
+        return result
 
     def _shares_memory(self, a: Array, b: Array) -> bool:
         stay_unplanned()

@@ -54,11 +54,11 @@ def _rewritten(recipe: Recipe, base: Shape) -> Recipe:
         arrays.append(step(arrays[-1]))
     for count, array in enumerate(arrays[:-5]):
         with suppress(ValueError):
-            return (*steps[:count], *_cut(array.reshape(-1, copy=False), arrays[-1]), *parts)
+            return (*steps[:count], *cut_from(array.reshape(-1, copy=False), arrays[-1]), *parts)
     return recipe
 
 
-def _cut(flat: HostArray, view: HostArray) -> Recipe:
+def cut_from(flat: HostArray, view: HostArray) -> Recipe:
     """The steps from `flat` to a view of it. Raises ValueError where one slice cannot do."""
     if not view.size:
         return Reshape(flat.shape), Slice((range(0),)), Reshape(view.shape)

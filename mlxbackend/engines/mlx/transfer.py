@@ -58,7 +58,9 @@ def export_host(
             return host_view(data)
     if data.nbytes > _SCALAR_BYTES:
         memory.charge(data.nbytes)
-        return cuda_copies.download(data, FROM_MLX[data.dtype]._numpy, processor)
+        return cuda_copies.download(
+            data, np.empty(data.shape, FROM_MLX[data.dtype]._numpy), processor
+        )
     # Any other may be a slice of a large buffer, all of which a view would move.
     scalar = data if is_lone else duplicate(data, processor.stream)
     evaluate(scalar)

@@ -1,0 +1,27 @@
+"""Tells the user's own code from Python's, from ours, and from that of installed libraries."""
+
+import site
+import sysconfig
+from functools import cache
+from pathlib import Path
+
+_INSTALLED = [
+    Path(folder).resolve()
+    for folder in (
+        *[sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")],
+        *site.getsitepackages(),
+        site.getusersitepackages(),
+        str(Path(__file__).parent),
+    )
+]
+
+
+@cache
+def is_users(filename: str) -> bool:
+    """A notebook's cell and the prompt count too."""
+    if filename.startswith("<"):
+        return not filename.startswith("<frozen")
+    path = Path(filename).absolute()
+    places = (*path.parents, *path.resolve().parents)
+    is_packaged = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    return not is_packaged and not any(folder in places for folder in _INSTALLED)

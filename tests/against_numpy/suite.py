@@ -1,0 +1,99 @@
+"""Runs NumPy's own tests, as its wheel ships them, with ours in the place of their `numpy`.
+
+python tests/against_numpy/suite.py [--on-gpu] [pytest's arguments]
+
+With --on-gpu, even the smallest call goes to the GPU of "auto" if it can. This file is also the
+plugin that makes the swap.
+"""
+
+import os
+import re
+import subprocess
+import sys
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pytest
+
+from mlxbackend._script import swapping_numpy
+from mlxbackend.dispatch.scope import changed_scope
+
+NUMPY = Path(np.__file__).parent
+#: The rest of `lib` is about files, text, records and NumPy's own build.
+OF_LIB = [
+    "arraypad",
+    "arraysetops",
+    "function_base",
+    "histograms",
+    "index_tricks",
+    "nanfunctions",
+    "packbits",
+    "polynomial",
+    "shape_base",
+    "stride_tricks",
+    "twodim_base",
+    "type_check",
+    "ufunclike",
+]
+FILES = [f"lib/tests/test_{name}.py" for name in OF_LIB]
+FILES += ["linalg/tests/test_linalg.py", "fft/tests", "_core/tests/test_numeric.py"]
+#: The first that a failure's text matches names its cause.
+CAUSES = {
+    "a value differs": r"Mismatch|not (almost )?equal|Not equal|are not close",
+    "a warning or an error is missing": r"DID NOT (WARN|RAISE)|not raised|No warning",
+    "it needs NumPy's own class or internals": r"",
+}
+_swap, _failures = ExitStack(), {}
+
+
+def pytest_configure(config):
+    def is_test(name):
+        return Path(name).match("tests/test_*.py")
+
+    _swap.enter_context(swapping_numpy(is_test))
+    _swap.enter_context(mock.patch("mlxbackend.numpy._random.is_users", is_test))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    with changed_scope(prefers_gpu=os.environ.get("ON_GPU") == "1"):
+        return (yield)
+
+
+def pytest_runtest_logreport(report):
+    if report.failed:
+        crash = getattr(report.longrepr, "reprcrash", None)
+        _failures[report.nodeid] = crash.message if crash else str(report.longrepr)
+
+
+def pytest_terminal_summary(terminalreporter):
+    def cause(text):
+        return next(name for name, pattern in CAUSES.items() if re.search(pattern, text))
+
+    tests = Counter((cause(text), name.partition("[")[0]) for name, text in _failures.items())
+    for (why, name), count in sorted(tests.items()):
+        text = next(text for one, text in _failures.items() if one.startswith(name))
+        terminalreporter.write_line(f"{why}: {name} ({count}): {' '.join(text.split()):.200}")
+    passed = len(terminalreporter.stats.get("passed", ()))
+    terminalreporter.write_line(f"{passed / max(passed + len(_failures), 1):.1%} pass")
+    for why, count in Counter(map(cause, _failures.values())).items():
+        terminalreporter.write_line(f"{count} fail because {why}")
+
+
+if __name__ == "__main__":
+    options = [one for one in sys.argv[1:] if one != "--on-gpu"]
+    path = os.pathsep.join([str(Path(__file__).resolve().parent), *sys.path[1:]])
+    settings = {"PYTHONPATH": path, "ON_GPU": str(int("--on-gpu" in sys.argv))}
+    command = [sys.executable, "-P", "-m", "pytest", "-q", "-p", "suite", "-p", "no:cacheprovider"]
+    command += ["--tb=no", "-rN", "--disable-warnings", "-m", "not slow", *options]
+    command += [
+        "--deselect",
+        "linalg/tests/test_linalg.py::test_xerbla_override",
+    ]  # It forks pytest.
+    command += ["-c", os.devnull, "--rootdir", str(NUMPY)]  # Not this project's settings.
+    files = [str(NUMPY / one) for one in FILES]
+    status = subprocess.call([*command, *files], env=os.environ | settings, cwd=NUMPY.parent)
+    sys.exit(status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED))
