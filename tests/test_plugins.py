@@ -140,7 +140,7 @@ def test_a_failed_initialisation_can_be_tried_again():
 @pytest.mark.parametrize(
     ("attempt", "message"),
     [
-        (lambda: mlxbackend.get_backend("tpu"), "no device type 'tpu'; there are cpu, gpu"),
+        (lambda: mlxbackend.get_backend("tpu"), "no device type 'tpu'; there are auto, cpu, gpu"),
         (lambda: plugins.is_initialized(""), "must be a name"),
         (lambda: plugins.load("no_such_module"), "ModuleNotFoundError"),
         (lambda: plugins.load("no_such_file.py"), "FileNotFoundError"),

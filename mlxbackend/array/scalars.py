@@ -17,10 +17,10 @@ _GIVE_ARRAYS = frozenset(
     | {"pad", "roll", "tile", "where", "tensordot", "linalg.tensordot"}
     | {"isin", "unique_all", "unique_inverse", "fft.fftn", "fft.ifftn"}
     | {"array", "block", "copy", "indices", "piecewise", "resize", "select", "real_if_close"}
-    | {"cov", "i0"}
+    | {"cov", "i0", "linalg.tensorsolve"}
 )
 #: These give a scalar for a scalar, and an array for an array.
-_FOLLOW_OPERAND = frozenset({"astype", "imag"})
+_FOLLOW_OPERAND = frozenset({"astype", "imag", "trim_zeros"})
 
 
 def _given(name: str, parameters: Sequence[str], args: Any, kwargs: dict[str, Any]) -> Any:

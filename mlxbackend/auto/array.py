@@ -20,8 +20,10 @@ from ..array.dtypes import FROM_NUMPY, DType
 from ..array.handle import HostArray
 from ..array.shapes import Shape
 from ..engines.devices import Device
-from . import costs, functions, operators
-from .calls import Function, call, mapped
+from . import costs, functions, indexing, operators
+from .arguments import mapped
+from .calls import call
+from .function import Function
 from .placed import Placed
 from .residence import lock
 
@@ -250,7 +252,7 @@ class ndarray(Placed, metaclass=_AlsoNumpys):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         function = functions.of_ufunc(ufunc, method)
         if len(inputs) == 2 and not options and method == "__call__" and function.gpu:
-            return operators.on_two(function, ndarray, *inputs)
+            return on_two(ufunc)(*inputs)
         return call(function, ndarray, inputs, options)
 
     def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
@@ -260,7 +262,7 @@ class ndarray(Placed, metaclass=_AlsoNumpys):
             return func._implementation(*args, **kwargs)  # They are in a container such as a deque.
         return call(functions.of_numpys(func), ndarray, args, kwargs)
 
-    __getitem__, __setitem__ = operators.get_item, operators.set_item
+    __getitem__, __setitem__ = indexing.get_item, indexing.set_item
 
     def __delitem__(self, key: Any) -> None:
         raise ValueError("cannot delete array elements")
@@ -284,6 +286,11 @@ class ndarray(Placed, metaclass=_AlsoNumpys):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return restored, (self._on_host(),)
+
+
+@cache
+def on_two(ufunc: np.ufunc) -> Callable[[Any, Any], Any]:
+    return operators.of_any_two(functions.of_ufunc(ufunc), ndarray)
 
 
 def _bytes_at(start: int, stop: int, values: HostArray) -> dict[str, Any]:

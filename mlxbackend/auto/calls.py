@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import types
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,7 +11,7 @@ from .._backend import MLXBackend
 from .._namespace import backend_of
 from ..array import dtypes
 from ..array.array import Array
-from ..array.dtypes import FROM_NUMPY, DType
+from ..array.dtypes import FROM_NUMPY
 from ..array.errors import FallbackError
 from ..array.handle import HostArray
 from ..array.orders import is_fortran
@@ -23,40 +21,12 @@ from ..engines.devices import Device
 from ..engines.mlx import views
 from ..engines.mlx.storage import Storage
 from . import costs, placement, site
+from .arguments import Keywords, map_call, mapped, unwrapped, wrapped, wrapped_part
+from .function import Function, Unfit
 from .placed import Placed
 from .placement import Need
 from .residence import lock, uploaded
 from .site import Event
-
-#: The scalars of our dtypes.
-NUMBERS: frozenset[type] = frozenset(
-    [bool, int, float, complex, np.longlong, *[one.type for one in FROM_NUMPY]]
-)
-#: They hold no array, and NumPy's functions take them as they are.
-_INERT = NUMBERS | {str, type(None), slice, type(...), type, range, DType, types.FunctionType}
-_INERT |= {type(one) for one in FROM_NUMPY}
-
-
-@dataclass(slots=True)
-class Function:
-    name: str
-    #: Takes NumPy's arrays.
-    host: Callable[..., Any]
-    #: Takes a backend, and then its arrays. None for what only NumPy has.
-    gpu: Callable[..., Any] | None
-    cost: costs.Cost
-    #: Gives the arguments that a call writes to.
-    targets: Callable[[tuple[Any, ...], dict[str, Any]], Sequence[Any]] | None = None
-    #: How many of the first arguments it only makes views of, and so needs no values of.
-    viewed: int = 0
-    #: It may keep its arguments, or write to any of them.
-    keeps: bool = False
-    #: It is there to show values to the user, so it is no fallback.
-    shows: bool = False
-
-
-class _Unfit(Exception):
-    """The GPU cannot take this call."""
 
 
 def call(
@@ -64,8 +34,8 @@ def call(
 ) -> Any:
     """Its arrays of numbers come back as `cls`."""
     found: list[Any] = []
-    plain = _unwrapped(args, found, cls)
-    options = kwargs and dict(zip(kwargs, _unwrapped(kwargs.values(), found, cls), strict=False))
+    plain = unwrapped(args, found, cls)
+    options = kwargs and dict(zip(kwargs, unwrapped(kwargs.values(), found, cls), strict=False))
     is_writing = function.targets and function.targets(args, kwargs)
     if current_scope() is PLAIN and not (is_writing or function.keeps):
         size = 0
@@ -74,76 +44,23 @@ def call(
                 break
             size += x._values.size
         else:
-            if size < function.cost.small or function.viewed or site.gpu is None:
-                return _wrapped(function.host(*plain, **options), found, cls)
+            is_plain = size < function.cost.small or function.viewed or site.gpu is None
+            if is_plain or _gains_nothing(function, found, args, kwargs):
+                return wrapped(function.host(*plain, **options), found, cls)
     return _Call(function, cls, args, kwargs, found).run()
 
 
-def _unwrapped(values: Any, found: list[Any], cls: type) -> list[Any]:
-    """With NumPy's views for our arrays. `found` gets those, and all that may be another's."""
-    plain = []
-    for x in values:
-        kind = type(x)
-        if kind is cls:
-            found.append(x)
-            x = x._values
-        elif kind is tuple or kind is list:
-            if not _INERT.issuperset(map(type, x)):
-                x = kind(_unwrapped(x, found, cls))
-        elif kind not in _INERT:
-            found.append(x)
-        plain.append(x)
-    return plain
-
-
-def mapped(function: Callable[[Any], Any], value: Any) -> Any:
-    """`function` of each leaf of nested lists, tuples and keywords that may be an array."""
-    kind = type(value)
-    if kind is tuple or kind is list:
-        is_plain = _INERT.issuperset(map(type, value))
-        return value if is_plain else kind([mapped(function, item) for item in value])
-    if kind is _Keywords:
-        return kind({name: mapped(function, item) for name, item in value.items()})
-    if hasattr(kind, "_fields") and isinstance(value, tuple):
-        return kind._make([mapped(function, item) for item in value])
-    return value if kind in _INERT else function(value)
-
-
-class _Keywords(dict[str, Any]):
-    """Any other dict is an argument's own value."""
-
-
-def map_call(function: Callable[[Any], Any], args: Any, kwargs: dict[str, Any]) -> tuple[Any, Any]:
-    return mapped(function, args), kwargs and mapped(function, _Keywords(kwargs))
-
-
-def _wrapped(result: Any, operands: list[Any], cls: type[Placed], is_ours: bool = True) -> Any:
-    """NumPy's result. Unless it `is_ours`, something else may hold it too."""
-    if type(result) is not np.ndarray:
-        if not isinstance(result, tuple | list):
-            return result
-        return mapped(lambda one: _wrapped_part(one, operands, cls, is_ours), result)
-    for x in operands:
-        if result is x._values:
-            return x
-    if result.dtype not in FROM_NUMPY:
-        return result
-    if result.base is None:
-        return cls._of(result) if is_ours else cls._borrowing(result)
-    for x in operands:
-        if x._values is not None and np.may_share_memory(result, x._values):
-            return cls._of(result, x._settled())
-    return cls._borrowing(result)
-
-
-def _wrapped_part(result: Any, operands: list[Any], cls: type[Placed], is_ours: bool) -> Any:
-    """A later part may be this same array, or a view of it."""
-    if type(result) is not np.ndarray:
-        return result
-    part = _wrapped(result, operands, cls, is_ours)
-    if type(part) is cls and len(operands) < 16:
-        operands.append(part)
-    return part
+def _gains_nothing(
+    function: Function, arrays: list[Any], args: Any, kwargs: dict[str, Any]
+) -> bool:
+    """On the GPU, for operands that the host has."""
+    if (cost := function.cost) is costs.FREE:
+        return all(x._home is None or x._home.gpu is None for x in arrays)
+    saving = cost.on_host(arrays, args, kwargs) - cost.latency
+    if function.gpu is None or saving > placement.wariness(cost.latency):
+        return False
+    placement.forgo(saving)
+    return True
 
 
 class _Call:
@@ -182,7 +99,7 @@ class _Call:
                     if goes:
                         return self._inheriting(self._on_gpu(), paid)
                 except Exception as error:  # NumPy then takes the call, or raises its own error.
-                    if scope.forbids_fallback and self.own and not isinstance(error, _Unfit):
+                    if scope.forbids_fallback and self.own and not isinstance(error, Unfit):
                         raise
                     refusal = str(error) or type(error).__name__
         reasons = (("native", refusal or "the work is small, or its operands are on the host"),)
@@ -219,15 +136,15 @@ class _Call:
         if (device := self.kwargs.get("device")) is Device("auto"):
             self.kwargs = {k: v for k, v in self.kwargs.items() if v is not device}
         self.found = []
-        _unwrapped([*self.args, *self.kwargs.values()], self.found, self.cls)
+        unwrapped([*self.args, *self.kwargs.values()], self.found, self.cls)
         self.targets = self.function.targets(self.args, self.kwargs) if self.targets else ()  # type: ignore[misc]
 
     def _view(self) -> Any:
         count = self.function.viewed
         args = [list(map(self._laid_out, self.args[:count])), mapped(self._read, self.args[count:])]
-        kwargs = mapped(self._read, _Keywords(self.kwargs))
+        kwargs = mapped(self._read, Keywords(self.kwargs))
         result = self.function.host(*args[0], *args[1], **kwargs)
-        return _wrapped(result, self.own.copy(), self.cls, not self.is_shared)
+        return wrapped(result, self.own.copy(), self.cls, not self.is_shared)
 
     def _laid_out(self, x: Any) -> Any:
         """NumPy may take the value out of a 0-d array, and copies a list of arrays."""
@@ -247,12 +164,7 @@ class _Call:
             return False, 0.0
         if scope.prefers_gpu or (scope.forbids_fallback and (arrays or not cost.small)):
             return True, 0.0
-        try:
-            saving = (
-                cost.work(arrays, self.args, self.kwargs) * cost.nanoseconds / 1e3 - cost.latency
-            )
-        except Exception:  # The arguments are wrong, or given by keyword.
-            saving = -cost.latency
+        saving = cost.on_host(arrays, self.args, self.kwargs) - cost.latency
         if saving <= 0 and all(x._home is None or x._home.on_host for x in self.own):
             if (
                 cost is not costs.FREE
@@ -264,18 +176,18 @@ class _Call:
         written = [x for x in self.targets if type(x) is cls]
         needs = [Need(x._settled(), x.nbytes, True) for x in written]
         needs += [Need(x._settled() if type(x) is cls else None, x.nbytes) for x in arrays]
-        return placement.choose(saving, needs)
+        return placement.choose(saving, cost.latency, needs)
 
     def _on_gpu(self) -> Any:
         cls, function = self.cls, self.function
         assert function.gpu
-        if not {"ignore", "warn"}.issuperset(np.geterr().values()):
-            raise _Unfit("np.errstate asks for floating-point errors")
+        if wants_float_errors():
+            raise Unfit("np.errstate asks for floating-point errors")
         forms: dict[int, Array] = {}
         for x in self.targets:
             is_writable = type(x) is cls and (x._values is None or x._values.flags.writeable)
             if not is_writable or (form := x._on_gpu(may_copy=False)) is None:
-                raise _Unfit("the array to write to cannot move")
+                raise Unfit("the array to write to cannot move")
             forms[id(x)] = form
 
         def form_of(x: Any) -> Any:
@@ -285,7 +197,7 @@ class _Call:
                 return x
             if id(x) not in forms:
                 if (form := x._on_gpu(may_copy=function.cost is not costs.FREE)) is None:
-                    raise _Unfit("the GPU has no view with these strides")
+                    raise Unfit("the GPU has no view with these strides")
                 forms[id(x)] = form
             return forms[id(x)]
 
@@ -309,7 +221,7 @@ class _Call:
         if type(result) is not Array:
             return result
         if result._dtype is dtypes.bfloat16:
-            raise _Unfit("NumPy has no bfloat16")
+            raise Unfit("NumPy has no bfloat16")
         storage = result._data.storage
         for x in self.own:
             form = forms.get(id(x))
@@ -318,7 +230,7 @@ class _Call:
             if form is not None and storage is form._data.storage and not result._is_scalar:
                 home = x._home
                 if home.gpu is None or storage is not home.gpu._data:
-                    raise _Unfit("the result would be a view of a copy")
+                    raise Unfit("the result would be a view of a copy")
                 x._layout()
                 values = views.view(result._data.recipe, home.frame).view()
                 if self.function.name == "einsum":  # NumPy's diagonal can be written to here.
@@ -366,20 +278,25 @@ class _Call:
             return result
         lenders = {id(given[id(x)]): x for x in self.own if id(x) in given}
 
-        def wrapped(one: Any) -> Any:
+        def ours(one: Any) -> Any:
             if id(one) in lenders:
                 return lenders[id(one)]
-            return _wrapped_part(one, operands, cls, is_ours)
+            return wrapped_part(one, operands, cls, is_ours)
 
         operands = self.own.copy()
         is_ours = not (self.is_shared or any(type(x) is types.FunctionType for x in self.args))
-        return mapped(wrapped, result)
+        return mapped(ours, result)
 
     def _inheriting(self, result: Any, paid: float) -> Any:
         """A loop's arrays are new at each turn, so each takes on what its operands have paid."""
         if paid and type(result) is self.cls and (home := result._settled()).owner() is result:
             home.paid = max(home.paid, paid)
         return result
+
+
+def wants_float_errors() -> bool:
+    """A GPU reports none."""
+    return not {"ignore", "warn"}.issuperset(np.geterr().values())
 
 
 def _asks_for_order(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:

@@ -15,10 +15,10 @@ import numpy as np
 from ..array.shapes import broadcast
 
 #: An elementwise op on fewer elements stays on the host with no further thought.
-SMALL = 8192
+SMALL = 24_000
 #: What Python and a launch take: for an op that joins a chain, any other, and one with a wait.
-_FUSED, _LAUNCH, _WAIT = 15.0, 60.0, 150.0
-_MOVE, _BYTES_PER_MICROSECOND = 60.0, 5000.0
+_FUSED, _LAUNCH, _WAIT = 25.0, 80.0, 150.0
+MOVE, _BYTES_PER_MICROSECOND = 80.0, 5000.0
 
 #: Takes the arrays among the arguments, the arguments, and the keywords.
 Work: TypeAlias = Callable[[list[Any], tuple[Any, ...], dict[str, Any]], float]
@@ -32,9 +32,15 @@ class Cost(NamedTuple):
     #: Operands of fewer elements than this, all together, cannot make it large.
     small: float
 
+    def on_host(self, arrays: list[Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> float:
+        try:
+            return self.work(arrays, args, kwargs) * self.nanoseconds / 1e3
+        except Exception:  # The arguments are wrong, or given by keyword.
+            return 0.0
+
 
 def of_moving(nbytes: int) -> float:
-    return _MOVE + nbytes / _BYTES_PER_MICROSECOND
+    return MOVE + nbytes / _BYTES_PER_MICROSECOND
 
 
 def _largest(arrays: list[Any], *_: Any) -> float:
@@ -47,7 +53,8 @@ def _total(arrays: list[Any], *_: Any) -> float:
 
 
 def _broadcast(arrays: list[Any], *_: Any) -> float:
-    return math.prod(broadcast(*[x.shape for x in arrays]))
+    shapes = {x.shape for x in arrays}
+    return math.prod(shapes.pop() if len(shapes) == 1 else broadcast(*shapes))
 
 
 def _pairs(arrays: list[Any], *_: Any) -> float:
@@ -58,7 +65,7 @@ def _product(arrays: list[Any], *_: Any) -> float:
     """BLAS makes about fifty multiplications in the time of one pass over an element."""
     a, b = arrays[:2] if len(arrays) > 1 else arrays * 2
     terms = a.size * b.size / max(a.shape[-1] * math.prod(b.shape[:-2]), 1) if a.ndim else b.size
-    return (a.size + b.size) / 4 + terms / (50 if a.dtype.kind in "fc" else 1)  # type: ignore[no-any-return]
+    return (a.size + b.size) / 8 + terms / (50 if a.dtype.kind in "fc" else 1)  # type: ignore[no-any-return]
 
 
 def _cubic(arrays: list[Any], *_: Any) -> float:
@@ -126,9 +133,9 @@ _ROWS: dict[str, Cost] = {
     ),
     "nonzero flatnonzero argwhere extract compress delete insert bincount partition argpartition"
     " reduceat at": Cost(_largest, 3.0, 2 * _WAIT, 4 * SMALL),
-    "getitem setitem take put": Cost(_gathered, 3.0, 1.5 * _WAIT, SMALL),
+    "getitem setitem take put": Cost(_gathered, 2.0, 2 * _WAIT, SMALL),
     "matmul dot inner tensordot matvec vecmat linalg.matmul linalg.tensordot": Cost(
-        _product, 1.0, _LAUNCH, SMALL
+        _product, 1.0, _WAIT, SMALL
     ),
     "outer linalg.outer kron": Cost(_pairs, 1.5, _LAUNCH, 256),
     "convolve correlate": Cost(_pairs, 0.2, 2 * _WAIT, 1024),

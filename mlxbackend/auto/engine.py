@@ -19,8 +19,10 @@ from ..dispatch.scope import current_scope
 from ..engines.base import Engine
 from ..engines.devices import ENGINES, as_device
 from . import costs, functions, site
+from .arguments import map_call, mapped
 from .array import as_standard, ndarray
-from .calls import Function, call, map_call, mapped
+from .calls import call
+from .function import Function
 from .residence import lock
 
 

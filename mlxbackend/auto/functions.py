@@ -15,7 +15,7 @@ from .._backend import MLXBackend
 from ..array.array import Array
 from ..ops.numpy import on_host, ufunc_methods
 from . import costs, on_gpu
-from .calls import Function
+from .function import Function
 
 
 def _names(text: str) -> frozenset[str]:
@@ -140,7 +140,10 @@ def of_ufunc(ufunc: np.ufunc, method: str = "__call__") -> Function:
 
     if method == "__call__":
         gpu, cost = on_gpu.ufunc(name), costs.of_calling(name, is_ufunc=True)
-        return Function(name, ufunc, gpu if is_ours else None, cost, targets)
+        is_plain = is_ours and ufunc.nout == 1 and not ufunc.signature
+        return Function(
+            name, ufunc, gpu if is_ours else None, cost, targets, is_elementwise=is_plain
+        )
 
     def on_backend(xp: Any, /, *args: Any, **kwargs: Any) -> Any:
         return getattr(ufunc_methods, method)(xp, name, *args, **kwargs)

@@ -16,6 +16,7 @@ from ..array.array import Array
 from ..array.orders import is_fortran
 from ..array.promotion import PYTHON_SCALARS
 from ..array.shapes import as_axes
+from .function import Unfit
 
 #: They keep their operand's order of memory, unless they are given one, at this position.
 _KEEPING_ORDER = {"array": 9, "copy": 1, "empty_like": 2, "full_like": 3, "ones_like": 2}
@@ -127,7 +128,7 @@ def _spread(name: str) -> Callable[..., Any]:
         if lost and (
             "where" in kwargs or lost >= math.prod([x.shape[i] for i in as_axes(axis, x.ndim)])
         ):
-            raise ValueError("with no degree of freedom, NumPy's result is not the standard's")
+            raise Unfit("with no degree of freedom, NumPy's result is not the standard's")
         return getattr(xp, name)(x, axis, *args, **kwargs)
 
     return run
@@ -139,7 +140,7 @@ def _arange(xp: Any, *args: Any, **kwargs: Any) -> Array:
     if ramp.dtype.kind in "iu" and all(type(one) is int for one in args[:3]):
         return ramp
     if ramp.dtype != "float64" or not all(type(one) in (int, float) for one in args) or not args:
-        raise TypeError("NumPy counts in the result's dtype")
+        raise Unfit("NumPy counts in the result's dtype")
     start, _, step = (0, 0, 1) if len(args) == 1 and "stop" not in kwargs else (*args, 1, 1)[:3]
     step = start + kwargs.get("step", step) - start
     return xp.astype(xp.arange(ramp.size), ramp.dtype) * step + start  # type: ignore[no-any-return]
@@ -149,7 +150,7 @@ def _linspace(xp: Any, start: Any, stop: Any, *args: Any, **kwargs: Any) -> Any:
     """NumPy computes in 64 bits, or in the dtype of the ends, and casts afterwards."""
     ends = [x if type(x) in PYTHON_SCALARS else xp.asarray(x) for x in (start, stop)]
     if not all(type(x) in PYTHON_SCALARS or x.ndim or x.itemsize >= 8 for x in ends):
-        raise TypeError("NumPy computes in the dtype of the ends")
+        raise Unfit("NumPy computes in the dtype of the ends")
     if "dtype" in kwargs and not kwargs.get("retstep") and len(args) < 3:
         dtype, values = kwargs.pop("dtype"), xp.linspace(*ends, *args, **kwargs)
         with suppress(TypeError):
@@ -170,7 +171,7 @@ def _unless(dtype: str, name: str) -> Callable[..., Any]:
 
     def run(xp: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
         if (x := xp._adopt(x)).dtype == dtype:
-            raise TypeError(f"NumPy's {name} of {dtype} is not the standard's")
+            raise Unfit(f"NumPy's {name} of {dtype} is not the standard's")
         return attrgetter(name)(xp)(x, *args, **kwargs)
 
     return run

@@ -1,4 +1,4 @@
-"""The short ways for what loops do most: operators and indexing, on small arrays on the host."""
+"""The short ways for what loops do most: operators and ufuncs, on small arrays on the host."""
 
 from __future__ import annotations
 
@@ -10,42 +10,65 @@ from typing import Any
 import numpy as np
 
 from ..array.array import Array
+from ..array.dtypes import FROM_NUMPY
 from ..dispatch.scope import PLAIN, current_scope
-from ..engines.base import identity
-from . import costs, functions, on_gpu
-from .calls import NUMBERS, Function, call
+from . import functions
+from .arguments import NUMBERS
+from .calls import call
 from .costs import SMALL
+from .function import Function
+from .resident import elementwise
 
 _new, _ndarray = object.__new__, np.ndarray
-_INTEGERS = [int, np.longlong, *[one for one in NUMBERS if issubclass(one, np.integer)]]
-_BASIC = frozenset([*_INTEGERS, slice, type(None), type(...)])
 
 
-def on_two(function: Function, cls: Any, a: Any, b: Any) -> Any:
-    """A ufunc or an operator with no options."""
-    x, y = a, b
-    if type(a) is cls:
-        if (home := a._home) is not None and not home.on_host:
-            return call(function, cls, (a, b), {})
-        size = (x := a._values).size
-    else:
-        size = 1 if type(a) in NUMBERS else SMALL
-    if type(b) is cls:
-        if (home := b._home) is not None and not home.on_host:
-            return call(function, cls, (a, b), {})
-        y = b._values
-        if size * y.size >= SMALL and (size >= SMALL or x is a or x.shape != y.shape):
-            size = SMALL
-    elif type(b) not in NUMBERS:
-        size = SMALL
-    if size >= SMALL or current_scope() is not PLAIN:
+def of_two(function: Function, *, is_reflected: bool = False) -> Callable[[Any, Any], Any]:
+    """A ufunc or an operator with no options. Its first operand is one of our arrays."""
+    host = function.host
+
+    def method(self: Any, other: Any) -> Any:
+        home, y = self._home, other
+        if (home is None or home.on_host) and current_scope() is PLAIN:
+            size = (x := self._values).size
+            if (kind := type(other)) is type(self):
+                is_here = (home := other._home) is None or home.on_host
+                y = other._values  # Only now, since another thread may be bringing it back.
+                if not is_here or (size * y.size >= SMALL and x.shape != y.shape):
+                    size = SMALL
+            elif kind not in NUMBERS:
+                size = (size or 1) * other.size if _is_numpys(other) else SMALL
+            if size < SMALL:
+                if type(values := host(y, x) if is_reflected else host(x, y)) is _ndarray:
+                    result = _new(type(self))
+                    result._values, result._home = values, None
+                    return result
+                if type(values) is not tuple:
+                    return values
+        return elementwise(
+            function, type(self), *((other, self) if is_reflected else (self, other))
+        )
+
+    return method
+
+
+def of_any_two(function: Function, cls: Any) -> Callable[[Any, Any], Any]:
+    forward, backward = of_two(function), of_two(function, is_reflected=True)
+
+    def run(a: Any, b: Any) -> Any:
+        if type(a) is cls:
+            return forward(a, b)
+        if type(b) is cls:
+            return backward(b, a)
+        if type(a) in NUMBERS and type(b) in NUMBERS:
+            return function.host(a, b)
         return call(function, cls, (a, b), {})
-    values = function.host(x, y)
-    if type(values) is not _ndarray:
-        return values if type(values) is not tuple else call(function, cls, (a, b), {})
-    result = _new(cls)
-    result._values, result._home = values, None
-    return result
+
+    return run
+
+
+def _is_numpys(x: Any) -> bool:
+    """As other libraries return them."""
+    return type(x) is _ndarray and x.dtype in FROM_NUMPY
 
 
 def on_one(function: Function, cls: Any, a: Any) -> Any:
@@ -54,7 +77,7 @@ def on_one(function: Function, cls: Any, a: Any) -> Any:
             return cls._of(values)
     elif type(a) in NUMBERS:
         return function.host(a)
-    return call(function, cls, (a,), {})
+    return elementwise(function, cls, a)
 
 
 def _of_operator(name: str, ufunc: np.ufunc) -> Function:
@@ -76,13 +99,11 @@ def unary(name: str, ufunc: np.ufunc) -> Callable[[Any], Any]:
 
 
 def binary(name: str, ufunc: np.ufunc) -> Callable[[Any, Any], Any]:
-    function = _of_operator(name, ufunc)
-    return lambda self, other: on_two(function, type(self), self, other)
+    return of_two(_of_operator(name, ufunc))
 
 
 def reflected(name: str, ufunc: np.ufunc) -> Callable[[Any, Any], Any]:
-    function = _of_operator(name, ufunc)
-    return lambda self, other: on_two(function, type(self), other, self)
+    return of_two(_of_operator(name, ufunc), is_reflected=True)
 
 
 def in_place(name: str, ufunc: np.ufunc) -> Callable[[Any, Any], Any]:
@@ -100,10 +121,10 @@ def in_place(name: str, ufunc: np.ufunc) -> Callable[[Any, Any], Any]:
         )
         return x
 
-    function = replace(plain, host=host, gpu=gpu, targets=_first)
+    function = replace(plain, host=host, gpu=gpu, targets=first)
 
     def method(self: Any, other: Any) -> Any:
-        home, values = self._home or self._settled(), _if_small(other, type(self))
+        home, values = self._home or self._settled(), if_small(other, type(self))
         home.pins += 1
         try:
             if values is not None and home.is_host_only and self._values.size < SMALL:
@@ -116,7 +137,7 @@ def in_place(name: str, ufunc: np.ufunc) -> Callable[[Any, Any], Any]:
     return method
 
 
-def _if_small(x: Any, cls: Any) -> Any:
+def if_small(x: Any, cls: Any) -> Any:
     """A number, or the values of a small array on the host, unless something watches the call."""
     if current_scope() is not PLAIN:
         return None
@@ -124,71 +145,8 @@ def _if_small(x: Any, cls: Any) -> Any:
         return (
             x._values if (x._home is None or x._home.on_host) and x._values.size < SMALL else None
         )
-    return x if type(x) in NUMBERS else None
+    return x if type(x) in NUMBERS or (_is_numpys(x) and x.size < SMALL) else None
 
 
-def _first(args: tuple[Any, ...], _: Any) -> tuple[Any, ...]:
+def first(args: tuple[Any, ...], _: Any) -> tuple[Any, ...]:
     return args[:1]
-
-
-def _assign(xp: Any, x: Array, key: Any, value: Any) -> None:
-    if (
-        type(value) is Array
-        and value.dtype.kind == "c"
-        and x.dtype.kind in "iuf"
-        and not value.ndim
-    ):
-        raise TypeError("cannot store a complex number among real ones")
-    x[key] = on_gpu.weakened(value, x)
-
-
-_GET = Function("getitem", operator.getitem, lambda xp, x, key: x[key], costs.of_calling("getitem"))
-_SET = Function("setitem", operator.setitem, _assign, costs.of_calling("setitem"), _first)
-_SET_VIEW = replace(
-    _SET, cost=costs.Cost(lambda xs, args, _: xs[0]._layout()[args[1]].size, 1.0, 30.0, 0)
-)
-
-
-def get_item(self: Any, key: Any) -> Any:
-    home = self._home
-    if type(key) in _BASIC or (type(key) is tuple and _BASIC.issuperset(map(type, key))):
-        if (home is None or home.on_host) and current_scope() is PLAIN:
-            if type(values := self._values[key]) is not _ndarray:
-                return values
-        elif (scope := current_scope()).trace or scope.tape:
-            return self._array[key]
-        elif type(values := self._layout()[key]) is not _ndarray:
-            element = self._values[(*key, ...) if type(key) is tuple else (key, ...)]
-            return self._of(element, self._settled())._on_host(may_copy=True)[()]
-        view = _new(type(self))
-        view._values, view._home = values, home or self._settled()
-        return view
-    positions = _if_small(key, type(self)) if type(key) is type(self) else None
-    if positions is not None and positions.ndim and (home is None or home.on_host):
-        table = self._values
-        if table.ndim == 1 or positions.size * table.size < SMALL * len(table):
-            return self._of(table[positions])
-    return call(_GET, type(self), (self, key), {})
-
-
-def set_item(self: Any, key: Any, value: Any) -> None:
-    home = self._home or self._settled()
-    if not (type(key) in _BASIC or (type(key) is tuple and _BASIC.issuperset(map(type, key)))):
-        call(_SET, type(self), (self, key, value), {})
-        return
-    home.pins += 1
-    try:
-        if home.is_host_only:
-            if type(value) in NUMBERS and current_scope() is PLAIN:
-                self._values[key] = value
-                return
-            if (values := _if_small(value, type(self))) is not None:
-                self._values[key] = values
-                return
-    finally:
-        home.pins -= 1
-    if type(value) is type(self) and value._home is home and self._layout().flags.writeable:
-        target = self._values[key]
-        if type(target) is _ndarray and identity(target) == identity(value._layout()):
-            return  # As at the end of `x[1:] += 1`.
-    call(_SET_VIEW, type(self), (self, key, value), {})

@@ -3,12 +3,15 @@
 An array moves only once staying has cost as much as moving. A trip to the GPU that did not pay for
 itself doubles the price of the next, so that no loop sends an array to and fro. The way back is
 never made dearer: on the host, nothing is slower than in NumPy.
+
+A loop may also lose more on small copies than the GPU saves it. That debt raises the size at which
+work goes there.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,6 +19,11 @@ from . import costs, site
 from .residence import Residence
 
 _MOST_DOUBLINGS = 12
+#: In microseconds. Each unit of debt counts the GPU's latency once more.
+_DEBT_UNIT, _MOST_DEBT = 1000.0, 16_000.0
+#: The share of a saving forgone that pays debt off, so that the GPU is tried again.
+_FORGIVEN = 0.1
+_debt = 0.0
 
 
 class Need(NamedTuple):
@@ -44,7 +52,33 @@ def _trips_of(nbytes: int) -> _Trips:
     return _trips[nbytes.bit_length()]
 
 
+def _owe(time: float) -> None:
+    global _debt
+    _debt = min(max(_debt + time, 0.0), _MOST_DEBT)
+
+
+def wariness(latency: float) -> float:
+    """What the debt adds to the latency of a call."""
+    return latency * (_debt // _DEBT_UNIT)
+
+
+def forgo(saving: float) -> None:
+    """For a call that stays on the host, of which the GPU would have saved so much time."""
+    if _debt and saving > 0:
+        _owe(-_FORGIVEN * saving)
+
+
+def earn(saving: float, homes: Iterable[Residence]) -> None:
+    """For a call that runs on the GPU."""
+    if _debt:
+        _owe(-max(saving, 0.0))
+    for size in {home.nbytes.bit_length() for home in homes}:
+        _trips[size].earned += saving
+
+
 def _note(event: site.Event) -> None:
+    if event.kind != "host":
+        _owe(min(costs.of_moving(event.nbytes), 4 * costs.MOVE))
     trips = _trips_of(event.nbytes)
     if event.kind == "upload" and not trips.is_under_way:
         trips.is_under_way, trips.earned = True, 0.0
@@ -55,7 +89,11 @@ def _note(event: site.Event) -> None:
 
 
 site.watchers.append(_note)
-forget_trips = _trips.clear
+
+
+def forget_trips() -> None:
+    _trips.clear()
+    _owe(-_MOST_DEBT)
 
 
 def takes_part(home: Residence, nbytes: int) -> bool:
@@ -89,7 +127,7 @@ def _whole(needs: Sequence[Need]) -> float:
     return sum([costs.of_moving(one.home.nbytes if one.home else one.nbytes) for one in needs])
 
 
-def choose(saving: float, needs: Sequence[Need]) -> tuple[bool, float]:
+def choose(saving: float, latency: float, needs: Sequence[Need]) -> tuple[bool, float]:
     """Whether to run on the GPU, which would save so much time, and what the results have paid."""
     on_host_only: list[Need] = []
     on_gpu_only: list[Need] = []
@@ -101,7 +139,8 @@ def choose(saving: float, needs: Sequence[Need]) -> tuple[bool, float]:
                 on_host_only.append(need)
             elif not home.on_host:
                 on_gpu_only.append(need)
-    prefers_gpu, gain, paid = saving > 0, abs(saving), 0.0
+    expected = saving - wariness(latency)
+    prefers_gpu, gain, paid = expected > 0, abs(expected), 0.0
     away, there = (on_host_only, on_gpu_only) if prefers_gpu else (on_gpu_only, on_host_only)
     is_worth = not away or 3 * _whole(away) <= gain
     if has_its_way := is_worth or sum(map(_price, away)) - sum(map(_price, there)) <= gain:
@@ -115,6 +154,7 @@ def choose(saving: float, needs: Sequence[Need]) -> tuple[bool, float]:
                 home.paid += share
                 paid = max(paid, home.paid)
     if goes := prefers_gpu == has_its_way:
-        for size in {home.nbytes.bit_length() for home in seen if home}:
-            _trips[size].earned += saving
+        earn(saving, filter(None, seen))
+    else:
+        forgo(saving)
     return goes, paid

@@ -27,6 +27,7 @@ class Residence:
     """What an array and its views share. Hold the lock to move it."""
 
     __slots__ = (
+        "_address",
         "_frame",
         "borrowed",
         "gpu",
@@ -71,6 +72,7 @@ class Residence:
             if not frame.flags.c_contiguous:
                 frame = frame.transpose(np.argsort(frame.strides)[::-1])
             is_dense = frame.flags.c_contiguous and frame.flags.aligned and frame.size
+            self._address = frame.ctypes.data
             self._frame = frame if is_dense else False
         return self._frame
 
@@ -117,7 +119,7 @@ class Residence:
         is_part = dtype is not whole._dtype
         if not values.size or (is_part and dtype is not dtypes.real_part(whole._dtype)):
             return None
-        offset = values.ctypes.data - self.frame.ctypes.data
+        offset = values.__array_interface__["data"][0] - self._address
         layout = layout_at(
             whole._shape, whole._dtype.itemsize, offset, values.shape, values.strides, is_part
         )

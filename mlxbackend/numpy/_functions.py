@@ -14,7 +14,8 @@ import numpy as np
 from ..array.shapes import as_integers
 from ..auto import costs, engine, functions, site  # noqa: F401 (`engine` adds the device)
 from ..auto.array import ndarray
-from ..auto.calls import Function, call
+from ..auto.calls import call
+from ..auto.function import Function
 from ..dispatch.scope import current_scope
 from ..ops.numpy import on_host
 from ._ufuncs import ufunc

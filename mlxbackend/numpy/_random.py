@@ -12,7 +12,8 @@ import numpy as np
 from .._users import is_users
 from ..auto import costs
 from ..auto.array import ndarray
-from ..auto.calls import Function, call
+from ..auto.calls import call
+from ..auto.function import Function
 
 _AS_THEY_ARE = ("get_state", "seed", "set_state", "spawn")
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..auto import functions, operators
-from ..auto.array import ndarray
+from ..auto.array import ndarray, on_two
 from ..auto.calls import call
 
 
@@ -35,6 +35,7 @@ class ufunc(metaclass=_AlsoNumpys):
         self.__wrapped__, self.__name__, self.__doc__ = numpys, numpys.__name__, numpys.__doc__
         self._function = functions.of_ufunc(numpys)
         self._operands = numpys.nin if self._function.gpu else 0
+        self._on_two = on_two(numpys)
 
     @staticmethod
     @cache
@@ -46,7 +47,7 @@ class ufunc(metaclass=_AlsoNumpys):
             return call(self._function, ndarray, args, kwargs)
         if len(args) == 1:
             return operators.on_one(self._function, ndarray, args[0])
-        return operators.on_two(self._function, ndarray, *args)
+        return self._on_two(*args)
 
     reduce, accumulate, reduceat = map(_method, ("reduce", "accumulate", "reduceat"))
     outer, at = map(_method, ("outer", "at"))

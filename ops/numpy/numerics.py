@@ -205,8 +205,9 @@ class Numerics(Family):
     def sinc(self, x: Array) -> Array:
         """sin(pi * x) / (pi * x), which is 1 at 0."""
         xp = self._xp
-        angle = xp.where(x == 0, 1, math.pi * self._inexact(x))
-        return xp.where(x == 0, 1, xp.sin(angle) / angle)
+        angle = math.pi * self._inexact(x)
+        zero, others = xp.where(x == 0, angle, 0), xp.where(x == 0, 1, angle)
+        return xp.where(x == 0, 1 - zero * zero / 6, xp.sin(others) / others)  # With its curvature.
 
     @op
     def i0(self, x: Array) -> Array:

@@ -191,10 +191,13 @@ class Shaping(Family):
         """`arr` without the positions that `obj` indexes, along an axis or flat."""
         xp = self._xp
         x, axis = (arr.reshape(-1), 0) if axis is None else (arr, as_axis(axis, arr.ndim))
-        if not isinstance(obj, slice) and (obj := self._adopt(obj)).dtype.kind == "b":
+        if type(obj) in (int, slice):  # The shape is then known, as `compile` needs.
+            kept = np.delete(np.arange(x.shape[axis]), obj)
+            return self._xp._take_unchecked(x, self._adopt(kept), axis)
+        if (obj := self._adopt(obj)).dtype.kind == "b":
             if obj.shape != (x.shape[axis],):
                 raise ValueError(f"a mask of shape {obj.shape} does not fit length {x.shape[axis]}")
-        elif not isinstance(obj, slice) and not obj.size:
+        elif not obj.size:
             return x.copy()
         is_kept = xp.ones(x.shape[axis], dtype=dtypes.bool)
         is_kept[obj] = False
@@ -250,7 +253,7 @@ class Shaping(Family):
             first, last = map(operator.index, kept[[0, -1]]) if kept.size else (0, -1)
             stop = last + 1 if "b" in trim or not kept.size else None
             key[one] = slice(first * ("f" in trim), stop)
-        return filt[tuple(key)]
+        return filt[tuple(key)] if key else filt
 
     def apply_along_axis(
         self, /, func1d: Callable[..., Any], axis: int, arr: Array, *args: Any, **kwargs: Any

@@ -56,7 +56,8 @@ def _heaviside(xp: MLXBackend, x: Array, at_zero: Array) -> Array:
 
 def _fmod(xp: MLXBackend, a: Array, b: Array) -> Array:
     if a.dtype.kind == "f":
-        return xp.copysign(abs(a) % abs(b), a)
+        sign = xp.copysign(1, detached(a))  # Unlike `abs`, this keeps the gradient at zero.
+        return sign * (sign * a % abs(b))
     rest = a % b
     return xp.where((rest != 0) & ((a < 0) != (b < 0)), rest - b, rest)
 
@@ -86,8 +87,9 @@ def _exp2(xp: MLXBackend, x: Array) -> Array:
 
 
 def _logaddexp2(xp: MLXBackend, a: Array, b: Array) -> Array:
-    gap = xp.where(a == b, 0, -abs(a - b))  # Equal infinities have no difference.
-    return xp.maximum(a, b) + xp.log1p(xp.pow(2.0, gap)) / math.log(2)
+    high, low = xp.where(a >= b, a, b), xp.where(a >= b, b, a)  # Smooth at a tie, unlike `maximum`.
+    gap = xp.where(xp.isinf(a) & (a == b), 0, low - high)  # Equal infinities have no difference.
+    return high + xp.log1p(xp.pow(2.0, gap)) / math.log(2)
 
 
 def _cbrt(xp: MLXBackend, x: Array) -> Array:
@@ -182,7 +184,8 @@ class MoreUfuncs(Family):
         if _has_options(out, where, dtype):
             return with_options(xp, "modf", (x,), out, where, dtype)  # type: ignore[no-any-return]
         whole = xp.trunc(x := self._as_float(x))
-        return xp.copysign(xp.where(xp.isinf(x), 0, x - whole), x), whole
+        sign = xp.copysign(1, detached(x))
+        return sign * xp.where(xp.isinf(x), 0, sign * x - abs(whole)), whole
 
     @op
     def frexp(

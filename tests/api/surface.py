@@ -6,6 +6,7 @@ It never drops a line, so each signature that was ever offered stays a promise.
 import argparse
 import ast
 import inspect
+import re
 from pathlib import Path
 
 import mlxbackend
@@ -96,7 +97,7 @@ def signature(value):
     parameters = [
         one.replace(annotation=one.empty) for one in inspect.signature(value).parameters.values()
     ]
-    return str(inspect.Signature(parameters))
+    return re.sub(r"<[\w.]+ object at \w+>", "...", str(inspect.Signature(parameters)))
 
 
 def of_command(command, parser):

@@ -45,10 +45,10 @@ def test_methods_give_what_numpys_do(xp, expression):
 def test_reductions_take_numpys_arguments(xp, name):
     for arguments in ("", "1", "axis=-1, keepdims=True"):
         agrees(xp, evaluated, sample((2, 3, 4)), f"x.T.{name}({arguments})")
-    x = xp.asarray(sample(3))
-    for option in ("out", "where", "initial"):
-        with pytest.raises(TypeError, match=option):
-            getattr(x, name)(**{option: x})
+    agrees(xp, evaluated, sample((2, 3)), f"x.{name}(0, out=(x[::-1] * 2).{name}(0))")
+    if name not in ("argmax", "argmin"):
+        start = "initial=0.5" * (name in ("sum", "prod", "max", "min"))
+        agrees(xp, evaluated, sample((2, 3)), f"x.{name}(where=x != x[0, 1], {start})")
 
 
 def test_scalars_have_the_methods_too(xp):
@@ -115,10 +115,12 @@ def test_bad_input_raises_as_in_numpy(xp, error, expressions):
         refuses(xp, error, evaluated, sample((2, 3)), expression)
 
 
-@pytest.mark.parametrize(
-    "expression",
-    ["x.ravel('F')", "x.reshape(3, 2, order='F')", "x.mean(dtype=int)", "x.var(dtype=int)"],
-)
+@pytest.mark.parametrize("expression", ["x.ravel('F')", "x.reshape(3, 2, order='F')"])
+def test_fortran_order(xp, expression):
+    agrees(xp, evaluated, sample((2, 3)), expression)
+
+
+@pytest.mark.parametrize("expression", ["x.mean(dtype=int)", "x.var(dtype=int)"])
 def test_options_that_we_lack_raise(xp, expression):
-    with pytest.raises(TypeError, match=r"order|dtype"):
+    with pytest.raises(TypeError, match="dtype"):
         evaluated(xp, xp.ones((2, 3)), expression)

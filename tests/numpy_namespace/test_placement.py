@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import mlxbackend
 import mlxbackend.numpy as np
-from mlxbackend.auto import site
+from mlxbackend.auto import placement, site
 from mlxbackend.dispatch.scope import changed_scope
 from mlxbackend.kernels.runtime import registry
 
@@ -118,6 +118,29 @@ def test_no_pattern_makes_an_array_bounce(events, pattern):
     assert moves[0] <= 14
     assert moves[1] <= 3
     assert_array_equal(ours["x"], theirs["x"])
+
+
+def test_a_loop_that_loses_on_small_copies_settles_on_the_host(events):
+    def filtered(np, turns):
+        image, weights = np.ones((64, 256), "float32"), np.ones((3, 1, 256), "float32")
+        sums = np.ones(turns, "float32")
+        for i in range(turns):
+            product = image * (weights + i)
+            sums[i] = product[0, 0, 0] + product[2, 9, 9]
+        return sums
+
+    filtered(np, 100)
+    events.clear()
+    assert_array_equal(filtered(np, 300), filtered(numpy, 300))
+    assert len(events) < 30
+
+
+def test_large_elementwise_work_on_the_gpu_takes_the_short_way(events, monkeypatch):
+    x, y = resident(grid(numpy)), resident(grid(numpy))
+    monkeypatch.setattr(placement, "choose", None)
+    y[1:] = np.sqrt(2 * x[:-1]) - x.T[1:]
+    monkeypatch.undo()
+    assert_allclose(y[1:], numpy.sqrt(2 * grid(numpy)[:-1]) - grid(numpy).T[1:], atol=1e-6)
 
 
 def test_long_phases_move_the_array_each_time(events):

@@ -103,7 +103,7 @@ def _well_conditioned(x):
 
 
 #: These change their first argument, and return nothing.
-WRITING = {"setitem", "put_along_axis"}
+WRITING = {"copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask", "setitem"}
 #: For each number of array arguments, shapes that broadcast, multiply or join.
 _SHAPES = {
     1: [[(2, 3)], [(3, 3)], [(5,)], [(3, 2, 4)], [()], [(3, 32)]],
@@ -145,7 +145,11 @@ _BY_NAME = {
     **{name: [2, -1] for name in ("shift", "repeats", "pad_width", "k", "offset")},
     **{name: [1] for name in ("source", "decimals", "correction")},
     "destination": [0, -1],
-    "repetitions": [(2, 1, 2)],
+    "reps": [(2, 1, 2)],
+    "new_shape": [(2, 5)],
+    **{name: [1] for name in ("kth", "obj", "val", "axis2")},
+    "axis1": [0],
+    "indices_or_sections": [[1], 1],
     "n": [2, 5, -1],
     "full_matrices": [False],
     "trans": [1, 2],
@@ -168,6 +172,20 @@ _BY_OP = {
         [(x(3, 3), _positions(3)), x(*shape)] for shape in [(3,), (2, 3, 2)]
     ],
     "bincount": lambda x: [[_positions(6, below=4), x(6)]],
+    "choose": lambda x: [[_positions(2, 3), [x(3), x(2, 3)]]],
+    "select": lambda x: [[[numbers((3,), "bool"), numbers((2, 3), "bool")], [x(3), x(2, 1)]]],
+    "digitize": lambda x: [[x(2, 3), _changed(numbers((5,), "int8"), np.sort)]],
+    "interp": lambda x: [[x(2, 3), _changed(numbers((5,), "int8"), np.sort), x(5)]],
+    "linalg.cond": lambda x: [[_changed(x(2, 3, 3), lambda m: np.triu(m, 1) + np.diag([1, 2, 4]))]],
+    "gradient": lambda x: [[x(3, 4)], [x(5), 0.5]],
+    "histogramdd": lambda x: [[x(6, 2), 2, [(-3, 3)] * 2]],
+    "insert": lambda x: [[x(4), 1, x(2)], [x(2, 3), [0, 2], x(2, 1), 1]],
+    "put": lambda x: [[x(2, 3), _positions(3), x(2)]],
+    **dict.fromkeys(("place", "putmask"), lambda x: [[x(2, 3), numbers((2, 3), "bool"), x(4)]]),
+    "polyfit": lambda x: [[_changed(x(6), lambda t: t + 5 * np.arange(6)), x(6), 1]],
+    "ravel_multi_index": lambda x: [[[_positions(3), _positions(2, 1)], (2, 3)]],
+    "unravel_index": lambda x: [[_positions(4, below=6), (2, 3)]],
+    "unpackbits": lambda x: [[numbers((2, 3), "uint8")]],
 }
 
 

@@ -16,7 +16,8 @@ from sweeps.slopes import expectations, probes
 from mlxbackend import TraceError
 
 #: These refuse, by name.
-REFUSING = {"histogram", "linalg.eig", "linalg.eigvals", "quantize"}
+REFUSING = {"linalg.eig", "linalg.eigvals", "quantize"}
+REFUSING |= {"histogram", "histogram2d", "histogram_bin_edges"}
 #: Where values repeat or the rank drops, the derivatives of these orders may be NaN.
 THROUGH_VECTORS = {
     **dict.fromkeys(["linalg.eigh", "linalg.svd", "linalg.qr", "linalg.lu_factor"], (1, 2)),
@@ -26,6 +27,8 @@ THROUGH_VECTORS = {
 
 def is_true_gradient(call):
     """Two options of `embedding` change the gradient, and differences need all of float64."""
+    if call.name == "real_if_close" and call.arrays()[0].dtype.kind == "c":
+        return False  # A step off the real axis changes the dtype of its result.
     if "float32" in call.arguments:
         return False
     return call.options.get("padding_idx") is None and not call.options.get("scale_grad_by_freq")

@@ -16,6 +16,10 @@ DTYPES += ["uint8", "int64", "float16", "complex128"] * IS_LONG
 READS_VALUES = {
     *["allclose", "array_equal", "bincount", "histogram", "nonzero", "getitem", "setitem", "where"],
     *["unique_all", "unique_counts", "unique_inverse", "unique_values"],
+    *["argwhere", "array_equiv", "compress", "extract", "flatnonzero", "place", "trim_zeros"],
+    *["digitize", "histogram2d", "histogram_bin_edges", "polyfit", "polymul", "real_if_close"],
+    *["intersect1d", "setdiff1d", "setxor1d", "union1d", "unique"],
+    *["ravel_multi_index", "unravel_index"],
 }
 
 

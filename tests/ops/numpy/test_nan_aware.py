@@ -58,8 +58,9 @@ def test_bad_input_raises_as_in_numpy(xp, name):
 
 
 @pytest.mark.parametrize("name", ALL)
-def test_options_that_we_lack_raise(xp, name):
-    x = xp.asarray(f32([1, 2]))
-    for option in ("out", "where", "initial"):
-        with pytest.raises(TypeError, match=option):
-            getattr(xp, name)(x, **{option: x})
+def test_a_result_goes_into_out(xp, name):
+    values = f32([[1, nan, 3], [4, 5, 0.5]])
+    expected = getattr(np, name)(values, axis=1)
+    out = xp.asarray(np.zeros_like(expected))
+    assert getattr(xp, name)(xp.asarray(values), axis=1, out=out) is out
+    np.testing.assert_allclose(out, expected, 1e-6)

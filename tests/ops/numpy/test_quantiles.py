@@ -99,8 +99,11 @@ def test_bad_input_raises_as_in_numpy(xp):
 
 
 @each_function
-def test_options_that_we_lack_raise(xp, name):
-    x = xp.asarray(f32([1, 2]))
-    for option in ("out", "weights"):
-        with pytest.raises(TypeError, match=option):
-            getattr(xp, name)(x, *CALLS[name], **{option: x})
+def test_a_result_goes_into_out_and_weights_are_refused(xp, name):
+    x = xp.asarray(values := f32([[1, 2, 7], [4, 5, 0.5]]))
+    expected = getattr(np, name)(values, *CALLS[name], axis=1)
+    out = xp.asarray(np.zeros_like(expected))
+    assert getattr(xp, name)(x, *CALLS[name], axis=1, out=out) is out
+    np.testing.assert_allclose(out, expected, 1e-6)
+    with pytest.raises(TypeError, match="weights"):
+        getattr(xp, name)(x, *CALLS[name], weights=x)
