@@ -7,6 +7,7 @@ RUN := $(abspath $(VENV))/bin/python
 
 .PHONY: demo test sweep lint api docs prove bench bench-compare bench-report conformance clean
 .PHONY: test-torch test-site test-package test-oldest test-sklearn test-scipy test-extra
+.PHONY: test-numpy npbench
 
 demo: $(VENV)/has-demo
 	$(RUN) docs/examples/digits_pipeline.py
@@ -60,6 +61,15 @@ conformance: $(VENV)/has-conformance
 
 test-sklearn test-scipy test-extra: test-%: $(VENV)/has-test
 	$(RUN) tests/consumers/run.py $* $(ARGS)
+
+# The examples in NumPy's docstrings, and its own tests. ARGS=--on-gpu sends even small calls there.
+test-numpy: $(VENV)/has-test
+	$(RUN) tests/against_numpy/docstrings.py $(ARGS)
+	$(RUN) tests/against_numpy/suite.py -n auto --maxprocesses 8 $(ARGS)
+
+npbench: $(VENV)/has-bench
+	@test -d "$(NPBENCH)/bench_info" || { echo "Set NPBENCH to a checkout of spcl/npbench."; exit 2; }
+	$(RUN) benchmarks/npbench.py "$(NPBENCH)" $(ARGS)
 
 # Opens the site that `make docs` built in a browser.
 test-site: $(VENV)/has-site

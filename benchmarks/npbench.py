@@ -9,6 +9,7 @@ starts, and its clock stops when all its work is done. CuPy runs NPBench's own C
 
 import argparse
 import json
+import os
 import runpy
 import signal
 import statistics
@@ -142,8 +143,16 @@ def main() -> int:
     names = arguments.programs or sorted(
         one.stem for one in arguments.checkout.glob("bench_info/*")
     )
-    device = site.gpu.device_info().name if site.gpu else "no GPU"
-    rows = {}
+    rows, run = (
+        {},
+        {
+            "device": site.gpu.device_info().name if site.gpu else "no GPU",
+            "cores": os.cpu_count(),
+            "numpy": np.__version__,
+            "cupy": has_cupy and sys.modules["cupy"].__version__,
+            "preset": arguments.preset,
+        },
+    )
     for name in names:
         row = rows[name] = measure(Program(arguments.checkout, name, arguments.preset), has_cupy)
         times = "  ".join(
@@ -155,7 +164,6 @@ def main() -> int:
             flush=True,
         )
         if arguments.json:
-            run = {"device": device, "preset": arguments.preset, "numpy": np.__version__}
             arguments.json.write_text(json.dumps(run | {"programs": rows}, indent=1))
     right = sum(row["is_right"] for row in rows.values())
     ratio = statistics.geometric_mean(row[OURS] / row["numpy"] for row in rows.values())

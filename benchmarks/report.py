@@ -6,6 +6,7 @@ from statistics import geometric_mean
 
 from float64_report import float64_sections
 from linalg_report import linalg_sections
+from npbench_report import npbench_sections
 from runs import LOOP_SIZES, OURS, SAVED, Run
 from speed_targets import target_sections
 from tables import hardware, ms, ratio, table
@@ -217,6 +218,7 @@ def page() -> str:
     sections = [
         *HEAD,
         *targets,
+        *npbench_sections(SAVED / "npbench.json"),
         *gpu_sections(gpu),
         *float64_sections(float64),
         *linalg_sections(Run(SAVED / "gpu-linalg.json")),

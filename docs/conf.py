@@ -10,7 +10,7 @@ import mlxbackend
 
 sys.path.insert(0, str(Path(__file__).parent))
 
-from generators import gallery, reference, route_table
+from generators import gallery, numpy_table, reference, route_table
 
 project = "mlxbackend"
 release = mlxbackend.__version__
@@ -36,7 +36,7 @@ def generate(app: Sphinx) -> None:
     folder = Path(app.srcdir, "generated")
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    for generator in (reference, route_table, gallery):
+    for generator in (reference, route_table, numpy_table, gallery):
         generator.write_pages(folder)
 
 

@@ -12,7 +12,8 @@ from mlxbackend._catalogue import CONSTRUCTED_BY_USERS, OWNERS, families
 INDEX = """API reference
 =============
 
-All that these pages list is public, and nothing else is. Each function of ``mlxbackend`` is also a
+All that these pages list is public, and so is :doc:`mlxbackend.numpy <../../numpy>`. Nothing
+else is. Each function of ``mlxbackend`` is also a
 method of :class:`~mlxbackend.MLXBackend`, and each of ``linalg``, ``fft``, ``special``, ``nn`` and
 ``random`` is an attribute of it. The `Array API standard <https://data-apis.org/array-api/>`_ gives
 the full contract of the functions that it has.
@@ -46,9 +47,13 @@ def module_page(module: ModuleType) -> str:
         groups["Classes"] = [one for one, value in others.items() if inspect.isclass(value)]
     sections = [section(module, title, names) for title, names in groups.items() if names]
     # As plain text, or else each annotation `bool` would link to the dtype.
-    if constants := [n for n, v in others.items() if not (callable(v) or inspect.ismodule(v))]:
+    if constants := [name for name, value in others.items() if _is_constant(value)]:
         sections += [heading("Constants", "-"), ", ".join(f"`{one}`" for one in constants)]
     return "\n".join([heading(name, "="), f".. automodule:: {name}\n", *sections])
+
+
+def _is_constant(value: Any) -> bool:
+    return isinstance(value, mlxbackend.DType) or not (callable(value) or inspect.ismodule(value))
 
 
 def classes_page() -> str:

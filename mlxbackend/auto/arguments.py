@@ -69,10 +69,12 @@ def wrapped(result: Any, operands: list[Any], cls: type[Placed], is_ours: bool =
             return x
     if result.dtype not in FROM_NUMPY:
         return result
-    if result.base is None:
+    if (base := result.base) is None:
         return cls._of(result) if is_ours else cls._borrowing(result)
     for x in operands:
-        if x._values is not None and np.may_share_memory(result, x._values):
+        if (values := x._values) is None:
+            continue
+        if base is values or base is values.base or np.may_share_memory(result, values):
             return cls._of(result, x._settled())
     return cls._borrowing(result)
 

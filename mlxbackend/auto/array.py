@@ -246,14 +246,20 @@ class ndarray(Placed, metaclass=_AlsoNumpys):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> HostArray:
         return np.array(self._on_host() if copy else self._lent(), dtype, copy=copy)
 
+    def __array_wrap__(self, values: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        if return_scalar:
+            return values[()]
+        is_numeric = type(values) is np.ndarray and values.dtype in FROM_NUMPY
+        return self._borrowing(values) if is_numeric else values
+
     def __dlpack__(self, /, **options: Any) -> Any:
         return self._lent().__dlpack__(**options)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        function = functions.of_ufunc(ufunc, method)
-        if len(inputs) == 2 and not options and method == "__call__" and function.gpu:
-            return on_two(ufunc)(*inputs)
-        return call(function, ndarray, inputs, options)
+        if method == "__call__" and not options and (short := _SHORT_WAYS.get(ufunc)):
+            a, b = inputs
+            return short[1](b, a) if self is b else short[0](a, b)
+        return call(functions.of_ufunc(ufunc, method), ndarray, inputs, options)
 
     def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
         found: list[Any] = []
@@ -286,11 +292,6 @@ class ndarray(Placed, metaclass=_AlsoNumpys):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return restored, (self._on_host(),)
-
-
-@cache
-def on_two(ufunc: np.ufunc) -> Callable[[Any, Any], Any]:
-    return operators.of_any_two(functions.of_ufunc(ufunc), ndarray)
 
 
 def _bytes_at(start: int, stop: int, values: HostArray) -> dict[str, Any]:
@@ -340,6 +341,13 @@ _COMPARISONS = {
     "gt": np.greater, "ge": np.greater_equal,
 }  # fmt: skip
 _UNARY = {"neg": np.negative, "pos": np.positive, "abs": np.absolute, "invert": np.invert}
+
+
+#: NumPy's scalars and arrays come to us by these when they are an operator's left operand.
+_SHORT_WAYS = {
+    ufunc: [operators.of_two(functions.of_ufunc(ufunc), is_reflected=way) for way in (False, True)]
+    for ufunc in (_ARITHMETIC | _COMPARISONS).values()
+}
 
 
 def _members() -> Iterator[tuple[str, Any]]:

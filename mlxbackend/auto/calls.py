@@ -36,8 +36,7 @@ def call(
     found: list[Any] = []
     plain = unwrapped(args, found, cls)
     options = kwargs and dict(zip(kwargs, unwrapped(kwargs.values(), found, cls), strict=False))
-    is_writing = function.targets and function.targets(args, kwargs)
-    if current_scope() is PLAIN and not (is_writing or function.keeps):
+    if current_scope() is PLAIN and not function.keeps:
         size = 0
         for x in found:
             if type(x) is not cls or not (x._home is None or x._home.on_host):
@@ -46,7 +45,17 @@ def call(
         else:
             is_plain = size < function.cost.small or function.viewed or site.gpu is None
             if is_plain or _gains_nothing(function, found, args, kwargs):
-                return wrapped(function.host(*plain, **options), found, cls)
+                if not (function.targets and (targets := function.targets(args, kwargs))):
+                    return wrapped(function.host(*plain, **options), found, cls)
+                homes = [x._settled() for x in targets if type(x) is cls]
+                for home in homes:
+                    home.pins += 1
+                try:
+                    if all(home.is_host_only for home in homes):
+                        return wrapped(function.host(*plain, **options), found, cls)
+                finally:
+                    for home in homes:
+                        home.pins -= 1
     return _Call(function, cls, args, kwargs, found).run()
 
 

@@ -62,10 +62,10 @@ def _pairs(arrays: list[Any], *_: Any) -> float:
 
 
 def _product(arrays: list[Any], *_: Any) -> float:
-    """BLAS makes about fifty multiplications in the time of one pass over an element."""
+    """On all its cores, BLAS reads 16 elements or makes 50 products in the time of one add."""
     a, b = arrays[:2] if len(arrays) > 1 else arrays * 2
     terms = a.size * b.size / max(a.shape[-1] * math.prod(b.shape[:-2]), 1) if a.ndim else b.size
-    return (a.size + b.size) / 8 + terms / (50 if a.dtype.kind in "fc" else 1)  # type: ignore[no-any-return]
+    return max((a.size + b.size) / 16, terms / (50 if a.dtype.kind in "fc" else 1))  # type: ignore[no-any-return]
 
 
 def _cubic(arrays: list[Any], *_: Any) -> float:

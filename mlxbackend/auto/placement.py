@@ -4,8 +4,8 @@ An array moves only once staying has cost as much as moving. A trip to the GPU t
 itself doubles the price of the next, so that no loop sends an array to and fro. The way back is
 never made dearer: on the host, nothing is slower than in NumPy.
 
-A loop may also lose more on small copies than the GPU saves it. That debt raises the size at which
-work goes there.
+A loop may also lose more on small calls and copies than the GPU saves it. That debt raises the size
+at which work goes there.
 """
 
 from __future__ import annotations
@@ -70,8 +70,8 @@ def forgo(saving: float) -> None:
 
 def earn(saving: float, homes: Iterable[Residence]) -> None:
     """For a call that runs on the GPU."""
-    if _debt:
-        _owe(-max(saving, 0.0))
+    if _debt or saving < 0:
+        _owe(-saving)
     for size in {home.nbytes.bit_length() for home in homes}:
         _trips[size].earned += saving
 

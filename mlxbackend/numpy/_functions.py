@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable
-from functools import update_wrapper, wraps
+from functools import partial, update_wrapper, wraps
 from types import BuiltinFunctionType
 from typing import Any
 
 import numpy as np
 
 from ..array.shapes import as_integers
-from ..auto import costs, engine, functions, site  # noqa: F401 (`engine` adds the device)
+from ..auto import costs, engine, functions, operators, site  # noqa: F401 (`engine` adds the device)
 from ..auto.array import ndarray
 from ..auto.calls import call
 from ..auto.function import Function
@@ -23,6 +23,9 @@ from ._ufuncs import ufunc
 #: They look at the variables or the module of their caller.
 _SEEING_CALLER = ("bmat", "info", "test")
 
+#: Loops call them as they do `@`.
+_PRODUCTS = ("dot", "inner", "vdot")
+
 
 def function(name: str, numpys: Callable[..., Any], module: str = "mlxbackend.numpy") -> Any:
     """With NumPy's signature and docstring."""
@@ -30,8 +33,12 @@ def function(name: str, numpys: Callable[..., Any], module: str = "mlxbackend.nu
         return numpys
     described = functions.of_function(name, numpys)
 
+    of_two = operators.of_any_two(described, ndarray) if name in _PRODUCTS else None
+
     @wraps(numpys, updated=())
     def placed(*args: Any, **kwargs: Any) -> Any:
+        if of_two and len(args) == 2 and not kwargs:
+            return of_two(*args)
         if kwargs and (type(kwargs.get("like")) is ndarray or kwargs.get("device") == "auto"):
             kwargs.pop("like", None), kwargs.pop("device", None)
         return call(described, ndarray, args, kwargs)
@@ -40,21 +47,20 @@ def function(name: str, numpys: Callable[..., Any], module: str = "mlxbackend.nu
     return _BuiltIn(placed) if isinstance(numpys, BuiltinFunctionType) else placed
 
 
-class _BuiltIn:
+class _BuiltIn(partial[Any]):
     """As a function that NumPy has in C, it does not become a method of a class that holds it."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         update_wrapper(self, function)
-        self._function = function
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self._function(*args, **kwargs)
+    def __get__(self, *_: Any) -> Any:
+        return self
 
     def __reduce__(self) -> str:
-        return self._function.__name__
+        return self.func.__name__
 
     def __repr__(self) -> str:
-        return f"<function {self._function.__name__}>"
+        return f"<function {self.func.__name__}>"
 
 
 def _blank(name: str) -> Callable[..., Any]:

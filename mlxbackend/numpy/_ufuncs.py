@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..auto import functions, operators
-from ..auto.array import ndarray, on_two
+from ..auto.array import ndarray
 from ..auto.calls import call
 
 
@@ -35,7 +35,7 @@ class ufunc(metaclass=_AlsoNumpys):
         self.__wrapped__, self.__name__, self.__doc__ = numpys, numpys.__name__, numpys.__doc__
         self._function = functions.of_ufunc(numpys)
         self._operands = numpys.nin if self._function.gpu else 0
-        self._on_two = on_two(numpys)
+        self._on_two = operators.of_any_two(self._function, ndarray)
 
     @staticmethod
     @cache

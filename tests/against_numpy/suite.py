@@ -46,7 +46,9 @@ CAUSES = {
     "a warning or an error is missing": r"DID NOT (WARN|RAISE)|not raised|No warning",
     "it needs NumPy's own class or internals": r"",
 }
-_swap, _failures = ExitStack(), {}
+#: The run fails if fewer pass.
+FLOOR = 0.97
+_swap, _passes, _failures = ExitStack(), set(), {}
 
 
 def pytest_configure(config):
@@ -64,9 +66,20 @@ def pytest_runtest_call(item):
 
 
 def pytest_runtest_logreport(report):
-    if report.failed:
+    if report.passed and report.when == "call":
+        _passes.add(report.nodeid)
+    elif report.failed:
         crash = getattr(report.longrepr, "reprcrash", None)
         _failures[report.nodeid] = crash.message if crash else str(report.longrepr)
+
+
+def pytest_sessionfinish(session):
+    if session.exitstatus == pytest.ExitCode.TESTS_FAILED and _rate() >= FLOOR:
+        session.exitstatus = pytest.ExitCode.OK
+
+
+def _rate():
+    return len(_passes) / max(len(_passes) + len(_failures), 1)
 
 
 def pytest_terminal_summary(terminalreporter):
@@ -77,8 +90,7 @@ def pytest_terminal_summary(terminalreporter):
     for (why, name), count in sorted(tests.items()):
         text = next(text for one, text in _failures.items() if one.startswith(name))
         terminalreporter.write_line(f"{why}: {name} ({count}): {' '.join(text.split()):.200}")
-    passed = len(terminalreporter.stats.get("passed", ()))
-    terminalreporter.write_line(f"{passed / max(passed + len(_failures), 1):.1%} pass")
+    terminalreporter.write_line(f"{len(_passes)} pass, which is {_rate():.1%}")
     for why, count in Counter(map(cause, _failures.values())).items():
         terminalreporter.write_line(f"{count} fail because {why}")
 
@@ -89,11 +101,8 @@ if __name__ == "__main__":
     settings = {"PYTHONPATH": path, "ON_GPU": str(int("--on-gpu" in sys.argv))}
     command = [sys.executable, "-P", "-m", "pytest", "-q", "-p", "suite", "-p", "no:cacheprovider"]
     command += ["--tb=no", "-rN", "--disable-warnings", "-m", "not slow", *options]
-    command += [
-        "--deselect",
-        "linalg/tests/test_linalg.py::test_xerbla_override",
-    ]  # It forks pytest.
+    forking = "linalg/tests/test_linalg.py::test_xerbla_override"  # It forks pytest.
+    command += ["--deselect", forking]
     command += ["-c", os.devnull, "--rootdir", str(NUMPY)]  # Not this project's settings.
     files = [str(NUMPY / one) for one in FILES]
-    status = subprocess.call([*command, *files], env=os.environ | settings, cwd=NUMPY.parent)
-    sys.exit(status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED))
+    sys.exit(subprocess.call([*command, *files], env=os.environ | settings, cwd=NUMPY.parent))

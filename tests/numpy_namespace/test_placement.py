@@ -143,6 +143,16 @@ def test_large_elementwise_work_on_the_gpu_takes_the_short_way(events, monkeypat
     assert_allclose(y[1:], numpy.sqrt(2 * grid(numpy)[:-1]) - grid(numpy).T[1:], atol=1e-6)
 
 
+def test_a_write_by_a_function_reaches_the_gpus_copy(events):
+    x = np.array(grid(numpy))
+    with mlxbackend.forbid_fallback():
+        x.sum()  # Both sides now hold it.
+    np.add(x[0], 1, out=x[0])
+    x[1, np.arange(3)] = -1
+    with mlxbackend.forbid_fallback():
+        assert_array_equal((x + 0)[:2, :3], [[1, 2, 3], [-1, -1, -1]])
+
+
 def test_long_phases_move_the_array_each_time(events):
     x = resident(grid(numpy))
     for _ in range(16):

@@ -177,6 +177,11 @@ _BY_OP = {
     "digitize": lambda x: [[x(2, 3), _changed(numbers((5,), "int8"), np.sort)]],
     "interp": lambda x: [[x(2, 3), _changed(numbers((5,), "int8"), np.sort), x(5)]],
     "linalg.cond": lambda x: [[_changed(x(2, 3, 3), lambda m: np.triu(m, 1) + np.diag([1, 2, 4]))]],
+    # NumPy's reciprocal of the integer 0 depends on the processor.
+    "reciprocal": lambda x: [
+        [_changed(x(*shape), lambda v: v if v.dtype.kind in "fc" else np.where(v, v, 1))]
+        for [shape] in _SHAPES[1]
+    ],
     "gradient": lambda x: [[x(3, 4)], [x(5), 0.5]],
     "histogramdd": lambda x: [[x(6, 2), 2, [(-3, 3)] * 2]],
     "insert": lambda x: [[x(4), 1, x(2)], [x(2, 3), [0, 2], x(2, 1), 1]],
