@@ -20,7 +20,7 @@ from ..dispatch.scope import PLAIN, Scope, current_scope
 from ..engines.devices import Device
 from ..engines.mlx import views
 from ..engines.mlx.storage import Storage
-from . import costs, placement, site
+from . import costs, on_gpu, placement, site
 from .arguments import Keywords, map_call, mapped, unwrapped, wrapped, wrapped_part
 from .function import Function, Unfit
 from .placed import Placed
@@ -192,6 +192,8 @@ class _Call:
         assert function.gpu
         if wants_float_errors():
             raise Unfit("np.errstate asks for floating-point errors")
+        if any(map(_is_only_numpys, [*self.args, *self.kwargs.values()])):
+            raise Unfit("only NumPy has this dtype")
         forms: dict[int, Array] = {}
         for x in self.targets:
             is_writable = type(x) is cls and (x._values is None or x._values.flags.writeable)
@@ -232,7 +234,7 @@ class _Call:
         if result._dtype is dtypes.bfloat16:
             raise Unfit("NumPy has no bfloat16")
         storage = result._data.storage
-        for x in self.own:
+        for x in [*self.targets, *self.own]:  # Two of ours may have one form.
             form = forms.get(id(x))
             if result is form:
                 return x
@@ -308,9 +310,17 @@ def wants_float_errors() -> bool:
     return not {"ignore", "warn"}.issuperset(np.geterr().values())
 
 
+def _is_only_numpys(x: Any) -> bool:
+    """A scalar such as a long double, or a big-endian dtype, which a backend would take as ours."""
+    if isinstance(x, np.generic):
+        return x.dtype not in FROM_NUMPY
+    return x.startswith(">") if type(x) is str else isinstance(x, np.dtype) and not x.isnative
+
+
 def _asks_for_order(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
     orders = [one for one in (*args, kwargs.get("order")) if type(one) is str]
-    return name == "asfortranarray" or bool({"F", "A", "K"}.intersection(orders))
+    is_keeping = name in on_gpu.KEEPING_ORDER or name in ("asfortranarray", "astype")
+    return is_keeping or bool({"F", "A", "K"}.intersection(orders))
 
 
 def _settle_checks(x: Array) -> None:

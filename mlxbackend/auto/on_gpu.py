@@ -19,14 +19,14 @@ from ..array.shapes import as_axes
 from .function import Unfit
 
 #: They keep their operand's order of memory, unless they are given one, at this position.
-_KEEPING_ORDER = {"array": 9, "copy": 1, "empty_like": 2, "full_like": 3, "ones_like": 2}
-_KEEPING_ORDER |= {"zeros_like": 2, "asarray": 2, "asanyarray": 2}
+KEEPING_ORDER = {"array": 9, "copy": 1, "empty_like": 2, "full_like": 3, "ones_like": 2}
+KEEPING_ORDER |= {"zeros_like": 2, "asarray": 2, "asanyarray": 2}
 
 
 def function(name: str, numpys: Callable[..., Any]) -> Callable[..., Any]:
     """It takes a backend first."""
     find, special = attrgetter(name), _AS_IN_NUMPY.get(name)
-    place = _KEEPING_ORDER.get(name, 0)
+    place = KEEPING_ORDER.get(name, 0)
 
     def run(xp: Any, /, *args: Any, **kwargs: Any) -> Any:
         if kwargs and not kwargs.keys() <= _keywords(find(xp).__func__):
@@ -166,20 +166,32 @@ def _pinv(xp: Any, x: Any, rcond: Any = None, *args: Any, **kwargs: Any) -> Any:
     )
 
 
-def _unless(dtype: str, name: str) -> Callable[..., Any]:
-    """For an operand of which NumPy's result has another dtype than the standard's."""
+def _round(xp: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
+    if (x := xp._adopt(x)).dtype == "bool":
+        raise Unfit("NumPy rounds booleans to float16")
+    return xp.round(x, *args, **kwargs)
+
+
+def _real_transform(name: str) -> Callable[..., Any]:
+    """NumPy's inverse transform of float16 along one axis is float16."""
+    numpys = getattr(np.fft, name)
 
     def run(xp: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
-        if (x := xp._adopt(x)).dtype == dtype:
-            raise Unfit(f"NumPy's {name} of {dtype} is not the standard's")
-        return attrgetter(name)(xp)(x, *args, **kwargs)
+        result = getattr(xp.fft, name)(x := xp._adopt(x), *args, **kwargs)
+        if x.dtype != "float16":
+            return result
+        given = inspect.signature(numpys).bind(x, *args, **kwargs)
+        given.apply_defaults()
+        axes = given.arguments.get("axes", [0]) or given.arguments["s"] or x.shape
+        is_half = len(axes) == 1 and given.arguments["out"] is None
+        return xp.astype(result, x.dtype) if is_half else result
 
     return run
 
 
 _AS_IN_NUMPY: dict[str, Callable[..., Any]] = {
-    **{name: _unless("bool", name) for name in ("around", "round")},
-    **{name: _unless("float16", name) for name in ("fft.hfft", "fft.irfft", "fft.irfftn")},
+    **{f"fft.{name}": _real_transform(name) for name in ("hfft", "irfft", "irfft2", "irfftn")},
+    **dict.fromkeys(("around", "round"), _round),
     "arange": _arange,
     "clip": _clip,
     "divmod": lambda xp, a, b: (_floor_divide(xp, a, b), xp.remainder(a, b)),

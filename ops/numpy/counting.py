@@ -152,7 +152,7 @@ class Counting(Family):
     def _edges(self, a: Array, bins: Any, span: Any) -> Array:
         xp = self._xp
         if span is not None:
-            span = tuple(end.item() if isinstance(end, Array) else end for end in span)
+            span = tuple(end._host()[()] if isinstance(end, Array) else end for end in span)
         if isinstance(bins, str):
             return self._estimated_edges(a, bins=bins, range=span)
         if np.ndim(bins) == 0:

@@ -155,6 +155,13 @@ class Numerics(Family):
         ns, real = self._xp, self._device._fit(dtypes.float64)
         if xp.ndim != 1 or xp.shape != fp.shape or not xp.size or period == 0:
             raise ValueError(f"shapes {xp.shape} and {fp.shape} or period {period} make no line")
+        if fp.dtype.kind == "c":  # By parts, so that an infinity in one leaves the other alone.
+
+            def part(name: str) -> Array:
+                ends = [end if end is None else getattr(end, name) for end in (left, right)]
+                return ns.interp(x, xp, getattr(fp, name), *ends, period=period)  # type: ignore[misc]
+
+            return ns._complex(part("real"), part("imag"))
         x, knots = (self._cast_by_rule(one, real, "same_kind") for one in (x, xp))
         values = self._cast(fp, ns.result_type(fp, real))
         if period is not None:

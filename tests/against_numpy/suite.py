@@ -42,12 +42,13 @@ FILES = [f"lib/tests/test_{name}.py" for name in OF_LIB]
 FILES += ["linalg/tests/test_linalg.py", "fft/tests", "_core/tests/test_numeric.py"]
 #: The first that a failure's text matches names its cause.
 CAUSES = {
-    "a value differs": r"Mismatch|not (almost )?equal|Not equal|are not close",
+    "a compared value, type or flag differs": r"Mismatch|not (almost )?equal|Not equal|not close",
     "a warning or an error is missing": r"DID NOT (WARN|RAISE)|not raised|No warning",
-    "it needs NumPy's own class or internals": r"",
+    "something else differs, such as the class": r"",
 }
-#: The run fails if fewer pass.
-FLOOR = 0.97
+ON_GPU = os.environ.get("ON_GPU") == "1"
+#: The run fails if fewer pass. A GPU gives none of the warnings that many tests look for.
+FLOOR = 0.96 if ON_GPU else 0.99
 _swap, _passes, _failures = ExitStack(), set(), {}
 
 
@@ -61,7 +62,7 @@ def pytest_configure(config):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item):
-    with changed_scope(prefers_gpu=os.environ.get("ON_GPU") == "1"):
+    with changed_scope(prefers_gpu=ON_GPU):
         return (yield)
 
 

@@ -153,6 +153,25 @@ def test_a_write_by_a_function_reaches_the_gpus_copy(events):
         assert_array_equal((x + 0)[:2, :3], [[1, 2, 3], [-1, -1, -1]])
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x.astype('>f4').tobytes()",
+        "np.array(x, np.dtype('>i2')).dtype.str",
+        "np.hanning(np.longdouble(3)).dtype",
+        "np.copy(x.T).strides, x.T.astype('f8').strides, np.ones_like(x.T).strides",
+        "np.fft.fft(z := x + 0j, out=(whole := z[:])) is whole",
+        "np.histogram(x[0, :2], 1, np.array([1e-60, 1 - 1e-12]))[0].tolist()",
+        "np.interp(x[0, :3] / 2, x[0, :2], np.array([1j, np.inf]), right=2j).tolist()",
+    ],
+)
+def test_the_gpu_keeps_what_only_numpy_tells_apart(events, text):
+    x = resident(grid(numpy)[:4, :6])
+    with changed_scope(prefers_gpu=True):
+        found = eval(text, {"np": np, "x": x})
+    assert found == eval(text, {"np": numpy, "x": grid(numpy)[:4, :6]})
+
+
 def test_long_phases_move_the_array_each_time(events):
     x = resident(grid(numpy))
     for _ in range(16):

@@ -86,8 +86,8 @@ def test_an_op_takes_every_layout(gpu_xp, name):
     for (call, arrays), layout in cases[::step]:
         try:
             expected = call(CPU, *[LAYOUTS[layout](CPU, x).copy() for x in arrays])
-        except (ValueError, IndexError):
-            continue  # Such as the maximum of nothing.
+        except (ValueError, IndexError, TypeError):
+            continue  # Such as the maximum of nothing, or a fit to no points.
         operands = [LAYOUTS[layout](gpu_xp, x) for x in arrays]
         label = f"{call} on shapes {[x.shape for x in arrays]}, {layout}"
         try:
