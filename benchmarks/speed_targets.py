@@ -13,7 +13,9 @@ Figures = dict[str, float]
 
 def _row(what: str, limit: float, figure: float, which: str = "") -> list[str]:
     note = f" ({which})" * bool(which)
-    return [what, f"{limit:g}", f"{figure:,.2f}{note}", "Met" if figure <= limit else "Missed"]
+    digits = 3 if round(figure, 2) == limit else 2
+    verdict = "Met" if figure <= limit else "Missed"
+    return [what, f"{limit:g}", f"{figure:,.{digits}f}{note}", verdict]
 
 
 def mean_row(what: str, limit: float, figures: Figures) -> list[str]:

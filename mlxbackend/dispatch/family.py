@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable
 from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+import numpy as np
+
 from ..array import scalars
 from ..array.array import Array
 from ..array.dtypes import DType, DTypeLike, as_dtype
@@ -159,6 +161,7 @@ def op(method: Method, fixed_route: Kind = "composite") -> Method:
         names = getattr(inspect.unwrap(method), "__globals__", {})
     signature = inspect.signature(method)
     arrays = _array_parameters(signature, names)
+    counts = _integer_parameters(signature)
     settled = scalars.rule_for(name, list(signature.parameters)[1:], fixed_route == "native")
 
     if getattr(signature.parameters.get("out"), "annotation", None) == "Out":
@@ -182,6 +185,11 @@ def op(method: Method, fixed_route: Kind = "composite") -> Method:
                         args = (*args[:position], self._adopt(value), *args[position + 1 :])
                 elif kwargs.get(keyword) is not None:
                     kwargs[keyword] = self._adopt(kwargs[keyword])
+            for position, keyword in counts:  # NumPy's own would wrap around, as in `1 - n`.
+                if position < len(args) and isinstance(args[position], np.integer):
+                    args = (*args[:position], int(args[position]), *args[position + 1 :])
+                elif isinstance(kwargs.get(keyword), np.integer):
+                    kwargs[keyword] = int(kwargs[keyword])
             if scope.observers and name not in routed:
                 decision = Decision(name, fixed_route)
                 result = observe(scope, decision, lambda: body(self, *args, **kwargs))
@@ -203,6 +211,15 @@ def op(method: Method, fixed_route: Kind = "composite") -> Method:
     vars(public)["__signature__"] = signature  # Finding each again would slow the import.
     vars(public)["_is_op"] = True
     return cast(Method, public)
+
+
+def _integer_parameters(signature: inspect.Signature) -> list[tuple[int, str]]:
+    """The position, after `self`, and the name of each."""
+    return [
+        (sys.maxsize if one.kind is one.KEYWORD_ONLY else position, one.name)
+        for position, one in enumerate(list(signature.parameters.values())[1:])
+        if one.annotation in (int, "int", "int | None")
+    ]
 
 
 def _writing_out(method: Method, signature: inspect.Signature) -> Method:

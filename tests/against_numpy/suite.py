@@ -87,10 +87,12 @@ def pytest_terminal_summary(terminalreporter):
     def cause(text):
         return next(name for name, pattern in CAUSES.items() if re.search(pattern, text))
 
-    tests = Counter((cause(text), name.partition("[")[0]) for name, text in _failures.items())
-    for (why, name), count in sorted(tests.items()):
-        text = next(text for one, text in _failures.items() if one.startswith(name))
-        terminalreporter.write_line(f"{why}: {name} ({count}): {' '.join(text.split()):.200}")
+    tests = Counter(
+        (cause(text), name.partition("[")[0], f"{' '.join(text.split()):.200}")
+        for name, text in _failures.items()
+    )
+    for (why, name, text), count in sorted(tests.items()):
+        terminalreporter.write_line(f"{why}: {name} ({count}): {text}")
     terminalreporter.write_line(f"{len(_passes)} pass, which is {_rate():.1%}")
     for why, count in Counter(map(cause, _failures.values())).items():
         terminalreporter.write_line(f"{count} fail because {why}")

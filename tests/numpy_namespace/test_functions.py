@@ -1,6 +1,7 @@
 """Each function against NumPy's on generated operands, in the backends and `mlxbackend.numpy`."""
 
 import inspect
+import re
 import zlib
 
 import numpy
@@ -55,6 +56,20 @@ def test_the_cpus_backend_gives_numpys_results(name):
     xp = mlxbackend.MLXBackend("cpu")
     for text, given, expected, label in cases(name, DTYPES, 2):
         assert_outcomes(outcome(xp, name, text, given), expected, label)
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_an_argument_may_be_one_of_numpys_narrow_integers(name):
+    """In their own arithmetic, `-n` and `n * n` wrap around."""
+    xp = mlxbackend.MLXBackend("cpu")
+    for text, given, *_ in cases(name, ["float64", "int32"], 1):
+        narrow = re.sub(r"(?<=[( =])(\d\d?)(?=[,)])", r"__import__('numpy').uint8(\1)", text)
+        try:
+            wraps_in_numpy = name in ("fft.fftfreq", "unwrap")
+            expected = outcome(numpy, name, text if wraps_in_numpy else narrow, given)
+        except (TypeError, ValueError, IndexError, OverflowError):
+            continue
+        assert_outcomes(outcome(xp, name, narrow, given), expected, narrow)
 
 
 @pytest.mark.parametrize("name", CALLS)
