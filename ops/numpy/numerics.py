@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import numpy as np
+
 from ...array import dtypes
 from ...array.array import Array
 from ...array.outputs import Out
@@ -192,6 +194,8 @@ class Numerics(Family):
         """`p` with each jump of more than `discont`, or half a period, less whole periods."""
         xp = self._xp
         jumps, p = xp.diff(p, axis=axis), self._cast(p, xp.result_type(p, period))
+        if isinstance(period, np.integer):  # An unsigned one has no negative.
+            period = int(period)
         half = period / 2 if p.dtype.kind == "f" else period // 2
         least = (jumps + half) % period - half
         if 2 * half == period:  # A jump of half a period keeps its direction.
