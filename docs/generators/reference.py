@@ -8,6 +8,7 @@ from typing import Any
 
 import mlxbackend
 from mlxbackend._catalogue import CONSTRUCTED_BY_USERS, OWNERS, families
+from mlxbackend.ops.numpy.on_host import SHARED
 
 INDEX = """API reference
 =============
@@ -39,7 +40,8 @@ def module_page(module: ModuleType) -> str:
     name = module.__name__
     groups = families(OWNERS[name]) if name in OWNERS else {}
     grouped = {function for functions in groups.values() for function in functions}
-    others = {one: getattr(module, one) for one in module.__all__ if one not in grouped}
+    shared = [one for one in module.__all__ if module is mlxbackend and one in SHARED]
+    others = {one: getattr(module, one) for one in module.__all__ if one not in {*grouped, *shared}}
     groups["Other functions" if groups else "Functions"] = [
         one for one, value in others.items() if inspect.isroutine(value)
     ]
@@ -49,6 +51,8 @@ def module_page(module: ModuleType) -> str:
     # As plain text, or else each annotation `bool` would link to the dtype.
     if constants := [name for name, value in others.items() if _is_constant(value)]:
         sections += [heading("Constants", "-"), ", ".join(f"`{one}`" for one in constants)]
+    if shared:
+        sections += ["", heading("NumPy's own objects", "-"), ", ".join(f"`{n}`" for n in shared)]
     return "\n".join([heading(name, "="), f".. automodule:: {name}\n", *sections])
 
 
@@ -57,7 +61,8 @@ def _is_constant(value: Any) -> bool:
 
 
 def classes_page() -> str:
-    classes = [name for name in mlxbackend.__all__ if inspect.isclass(getattr(mlxbackend, name))]
+    ours = [name for name in mlxbackend.__all__ if name not in (*SHARED, "ndarray")]
+    classes = [name for name in ours if inspect.isclass(getattr(mlxbackend, name))]
     entries = (entry(mlxbackend, name) for name in classes)
     return "\n".join([heading("Classes", "="), ".. currentmodule:: mlxbackend\n", *entries])
 
