@@ -88,7 +88,7 @@ def entry(module: ModuleType, name: str) -> str:
 
 def members_of(cls: type) -> list[str]:
     if cls is mlxbackend.MLXBackend:  # Its methods stand on the module's page.
-        return [":members: name, device, linalg, fft, special, nn, random", ":inherited-members:"]
+        return [":members: name, device, linalg, fft, special, nn, random"]
     inherited = [":inherited-members: tuple, int, IntFlag"]
     return [":members:", ":undoc-members:", ":special-members: __call__", *inherited]
 
