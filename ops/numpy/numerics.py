@@ -13,6 +13,7 @@ from ...array.outputs import Out
 from ...array.promotion import floating
 from ...array.shapes import Axes, along, as_axes, as_axis, replaced, require_choice
 from ...dispatch.family import Family, op
+from ...dispatch.routing import detached
 
 #: Up to here, `i0` sums its power series, and from here on its asymptotic one.
 _I0_SEAM = 20.0
@@ -209,6 +210,8 @@ class Numerics(Family):
     @op
     def angle(self, z: Array, deg: bool = False) -> Array:
         """The angle of complex numbers, in radians or degrees."""
+        if z._is_traced:  # At zero there is no slope, and 0 is the convention.
+            z = self._xp.where(z == 0, detached(z), z)
         radians = self._xp.atan2(z.imag if z.dtype.kind == "c" else 0, z.real)
         return radians * (180 / math.pi) if deg else radians
 
@@ -227,8 +230,8 @@ class Numerics(Family):
         if x.dtype.kind == "c":
             raise TypeError(f"dtype {x.dtype} is not supported")
         result = (x := self._inexact(x)).dtype
-        size = abs(self._cast(x, self._device._fit(dtypes.float64)))
-        near, far = xp.minimum(size, _I0_SEAM), xp.maximum(size, _I0_SEAM)
+        size = abs(x := self._cast(x, self._device._fit(dtypes.float64)))
+        near, far = xp.where(size < _I0_SEAM, x, 0), xp.where(size < _I0_SEAM, _I0_SEAM, size)
         quarter, total = near * near / 4, xp.ones_like(near)
         for k in range(_I0_TERMS, 0, -1):
             total = 1 + total * quarter / (k * k)

@@ -45,7 +45,8 @@ def _skipping_nan(name: str) -> Callable[..., Array]:
         chosen: Array = getattr(xp, name)(a, b)
         if a.dtype.kind in "biu":
             return chosen
-        return xp.where(xp.isnan(b), a, xp.where(xp.isnan(a), b, chosen))
+        # At a tie, the whole gradient goes to the first, as in PyTorch.
+        return xp.where(xp.isnan(b) | (a == b), a, xp.where(xp.isnan(a), b, chosen))
 
     return choose
 

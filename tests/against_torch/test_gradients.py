@@ -24,7 +24,7 @@ REAL_ONLY = {"acos", "acosh", "asin", "asinh", "linalg.cholesky"}
 #: At kinks these choose among many subgradients by LAPACK's vectors or a sort's order, or the
 #: function jumps or has no finite slope, where PyTorch gives a number and we do not.
 SMOOTH_ONLY = {
-    *(f"linalg.{name}" for name in ["eigh", "eigvalsh", "qr", "svd", "svdvals"]),
+    *(f"linalg.{name}" for name in ["cond", "eigh", "eigvalsh", "qr", "svd", "svdvals"]),
     *["median", "nanmedian", "atan2", "special.xlogy", "special.xlog1py"],
 }
 
@@ -102,7 +102,8 @@ def cases_of(name, dtype):
         # Only rounding keeps the inverse of such a matrix finite, and float32 rounds otherwise.
         # Cholesky's slope there is only the root of an inverse's.
         huge = 1e6 if name == "linalg.cholesky" else 1e12
-        is_pole = "rank" in probe.point and any((abs(x) > huge).any() for x in derivatives[0])
+        may_be_singular = "rank" in probe.point or name == "linalg.cond"
+        is_pole = may_be_singular and any((abs(x) > huge).any() for x in derivatives[0])
         if is_same and not is_pole and (orders := orders_to_compare(probe)):
             cases.append((probe, {order: derivatives[order - 1] for order in orders}))
     return cases
