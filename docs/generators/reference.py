@@ -52,7 +52,9 @@ def module_page(module: ModuleType) -> str:
     if constants := [name for name, value in others.items() if _is_constant(value)]:
         sections += [heading("Constants", "-"), ", ".join(f"`{one}`" for one in constants)]
     if shared:
-        sections += ["", heading("NumPy's own objects", "-"), ", ".join(f"`{n}`" for n in shared)]
+        sections += ["", heading("NumPy's own objects", "-")]
+        sections += [f".. py:data:: {one}\n\n   `numpy.{one}` itself.\n" for one in shared]
+        sections += [".. py:data:: ndarray\n\n   Another name of :class:`Array`.\n"]
     return "\n".join([heading(name, "="), f".. automodule:: {name}\n", *sections])
 
 

@@ -6,12 +6,14 @@ It never drops a line, so each signature that was ever offered stays a promise.
 import argparse
 import ast
 import inspect
-import re
 from pathlib import Path
+
+import numpy as np
 
 import mlxbackend
 from mlxbackend._catalogue import CONSTRUCTED_BY_USERS
 from mlxbackend._cli import _parser
+from mlxbackend.ops.numpy.on_host import SHARED
 
 PINS = Path(__file__).with_name("surface.txt")
 
@@ -92,12 +94,12 @@ def is_ours(value):
 
 def signature(value):
     """Without annotations, which may be reworded with no effect on a call."""
-    if not callable(value):
-        return ""
+    if not callable(value) or any(value is getattr(np, name) for name in SHARED):
+        return ""  # The signatures of NumPy's own objects change with its version.
     parameters = [
         one.replace(annotation=one.empty) for one in inspect.signature(value).parameters.values()
     ]
-    return re.sub(r"<[\w.]+ object at \w+>", "...", str(inspect.Signature(parameters)))
+    return str(inspect.Signature(parameters))
 
 
 def of_command(command, parser):

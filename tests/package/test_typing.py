@@ -14,6 +14,7 @@ import mlxbackend as xp
 
 x = xp.asarray([[1.0, 2.0]], dtype=xp.float32)
 assert_type(xp.sum(x, axis=0), xp.Array)
+assert_type(xp.sum(x, 0), xp.Array)
 assert_type(xp.MLXBackend("cpu").sum(x + 1, axis=(0, 1)), xp.Array)
 assert_type(xp.linalg.svd(x).S, xp.Array)
 assert_type(xp.exp(x).shape, tuple[int, ...])
@@ -22,7 +23,7 @@ assert_type(xp.distributed.init().rank, int)
 
 xp.sum(x, axis="rows")  # wrong
 xp.sum(x, axes=0)  # wrong
-xp.sum(x, 0)  # wrong
+xp.sum(x, 0, keepdims="yes")  # wrong
 xp.add(x, "one")  # wrong
 xp.linalg.qr(x, mode="thin")  # wrong
 xp.summ(x)  # wrong
