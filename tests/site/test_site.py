@@ -78,7 +78,7 @@ def test_the_reference_has_every_function_and_class_with_its_signature(page):
     names = [name for name in mlxbackend.__all__ if callable(getattr(mlxbackend, name))]
     names = [name for name in names if type(getattr(mlxbackend, name)) is not mlxbackend.DType]
     assert {f"mlxbackend.{name}" for name in names} - ids == set()
-    expect(page.locator("[id='mlxbackend.sum']")).to_contain_text("keepdims: bool = False) → Array")
+    expect(page.locator("[id='mlxbackend.sum']")).to_contain_text("where: Mask = True) → Array")
 
 
 @pytest.mark.parametrize("example", EXAMPLES)
