@@ -167,3 +167,8 @@ def real_part(dtype: DType) -> DType:
 def accumulator(dtype: DType) -> DType:
     """The dtype to compute in where 16 bits would lose the result."""
     return float32 if dtype is float16 or dtype is bfloat16 else dtype
+
+
+def is_numpys_numeric(x: object) -> builtins.bool:
+    """Whether it is a plain NumPy array, of a dtype that we have."""
+    return type(x) is np.ndarray and x.dtype in FROM_NUMPY

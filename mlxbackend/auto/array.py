@@ -16,7 +16,7 @@ from numpy.lib.array_utils import byte_bounds
 
 from .._backend import MLXBackend
 from ..array.array import Array
-from ..array.dtypes import FROM_NUMPY, DType
+from ..array.dtypes import FROM_NUMPY, DType, is_numpys_numeric
 from ..array.handle import HostArray
 from ..array.shapes import Shape
 from ..engines.devices import Device
@@ -193,7 +193,7 @@ class ndarray(Placed, metaclass=_AlsoNumpys):
 
         args, kwargs = tuple(map(for_numpy, args)), {k: for_numpy(v) for k, v in kwargs.items()}
         view = self._layout().view(*args, **kwargs)
-        if type(view) is np.ndarray and view.dtype in FROM_NUMPY:
+        if is_numpys_numeric(view):
             return self._viewed(view)
         return self._lent().view(*args, **kwargs)
 
@@ -249,8 +249,7 @@ class ndarray(Placed, metaclass=_AlsoNumpys):
     def __array_wrap__(self, values: Any, context: Any = None, return_scalar: bool = False) -> Any:
         if return_scalar:
             return values[()]
-        is_numeric = type(values) is np.ndarray and values.dtype in FROM_NUMPY
-        return self._borrowing(values) if is_numeric else values
+        return self._borrowing(values) if is_numpys_numeric(values) else values
 
     def __dlpack__(self, /, **options: Any) -> Any:
         return self._lent().__dlpack__(**options)

@@ -11,7 +11,7 @@ from .._backend import MLXBackend
 from .._namespace import backend_of
 from ..array import dtypes
 from ..array.array import Array
-from ..array.dtypes import FROM_NUMPY
+from ..array.dtypes import FROM_NUMPY, is_numpys_numeric
 from ..array.errors import FallbackError
 from ..array.handle import HostArray
 from ..array.orders import is_fortran
@@ -36,33 +36,34 @@ def call(
     found: list[Any] = []
     plain = unwrapped(args, found, cls)
     options = kwargs and dict(zip(kwargs, unwrapped(kwargs.values(), found, cls), strict=False))
-    if current_scope() is PLAIN and not function.keeps:
-        size = 0
-        for x in found:
-            if type(x) is not cls or not (x._home is None or x._home.on_host):
-                break
-            size += x._values.size
-        else:
-            is_plain = size < function.cost.small or function.viewed or site.gpu is None
-            if is_plain or _gains_nothing(function, found, args, kwargs):
-                if not (function.targets and (targets := function.targets(args, kwargs))):
-                    return wrapped(function.host(*plain, **options), found, cls)
-                homes = [x._settled() for x in targets if type(x) is cls]
-                for home in homes:
-                    home.pins += 1
-                try:
-                    if all(home.is_host_only for home in homes):
-                        return wrapped(function.host(*plain, **options), found, cls)
-                finally:
-                    for home in homes:
-                        home.pins -= 1
+    if _belongs_on_host(function, cls, found, args, kwargs):
+        if not (function.targets and (targets := function.targets(args, kwargs))):
+            return wrapped(function.host(*plain, **options), found, cls)
+        homes = [x._settled() for x in targets if type(x) is cls]
+        for home in homes:
+            home.pins += 1
+        try:
+            if all(home.is_host_only for home in homes):
+                return wrapped(function.host(*plain, **options), found, cls)
+        finally:
+            for home in homes:
+                home.pins -= 1
     return _Call(function, cls, args, kwargs, found).run()
 
 
-def _gains_nothing(
-    function: Function, arrays: list[Any], args: Any, kwargs: dict[str, Any]
+def _belongs_on_host(
+    function: Function, cls: type[Placed], arrays: list[Any], args: Any, kwargs: dict[str, Any]
 ) -> bool:
-    """On the GPU, for operands that the host has."""
+    """Whether nothing watches the call, the host has its operands, and the GPU would not gain."""
+    if function.keeps or current_scope() is not PLAIN:
+        return False
+    size = 0
+    for x in arrays:
+        if type(x) is not cls or not (x._home is None or x._home.on_host):
+            return False
+        size += x._values.size
+    if size < function.cost.small or function.viewed or site.gpu is None:
+        return True
     if (cost := function.cost) is costs.FREE:
         return all(x._home is None or x._home.gpu is None for x in arrays)
     saving = cost.on_host(arrays, args, kwargs) - cost.latency
@@ -167,7 +168,7 @@ class _Call:
         arrays = self.own
         if self.is_shared:
             arrays = [x for x in self.found if _may_share(x) or type(x) is cls]
-            if not all(type(x) is cls or _is_numeric(x) for x in arrays):
+            if not all(type(x) is cls or is_numpys_numeric(x) for x in arrays):
                 return False, 0.0
         if cost is costs.FREE and (self.is_shared or not arrays):  # It may be theirs to share.
             return False, 0.0
@@ -350,7 +351,3 @@ def _may_share(x: Any) -> bool:
 
 
 _PROTOCOLS = ("__array__", "__array_interface__", "__array_ufunc__", "__dlpack__", "buffer_info")
-
-
-def _is_numeric(x: Any) -> bool:
-    return type(x) is np.ndarray and x.dtype in FROM_NUMPY

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..array.array import Array
-from ..array.dtypes import FROM_NUMPY
+from ..array.dtypes import is_numpys_numeric
 from ..dispatch.scope import PLAIN, current_scope
 from . import functions
 from .arguments import NUMBERS
@@ -36,7 +36,7 @@ def of_two(function: Function, *, is_reflected: bool = False) -> Callable[[Any, 
                 if not is_here or (size * y.size >= SMALL and x.shape != y.shape):
                     size = SMALL
             elif kind not in NUMBERS:
-                size = (size or 1) * other.size if _is_numpys(other) else SMALL
+                size = (size or 1) * other.size if is_numpys_numeric(other) else SMALL
             if size < SMALL:
                 if type(values := host(y, x) if is_reflected else host(x, y)) is _ndarray:
                     result = _new(type(self))
@@ -64,11 +64,6 @@ def of_any_two(function: Function, cls: Any) -> Callable[[Any, Any], Any]:
         return call(function, cls, (a, b), {})
 
     return run
-
-
-def _is_numpys(x: Any) -> bool:
-    """As other libraries return them."""
-    return type(x) is _ndarray and x.dtype in FROM_NUMPY
 
 
 def on_one(function: Function, cls: Any, a: Any) -> Any:
@@ -145,7 +140,7 @@ def if_small(x: Any, cls: Any) -> Any:
         return (
             x._values if (x._home is None or x._home.on_host) and x._values.size < SMALL else None
         )
-    return x if type(x) in NUMBERS or (_is_numpys(x) and x.size < SMALL) else None
+    return x if type(x) in NUMBERS or (is_numpys_numeric(x) and x.size < SMALL) else None
 
 
 def first(args: tuple[Any, ...], _: Any) -> tuple[Any, ...]:

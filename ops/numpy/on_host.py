@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...array.array import Array
-from ...array.dtypes import FROM_NUMPY, DType, as_dtype
+from ...array.dtypes import DType, as_dtype, is_numpys_numeric
 from ...array.errors import FallbackError
 from ...dispatch.family import Family
 from ...dispatch.observers import Decision, observe
@@ -61,7 +61,7 @@ def _on_host(name: str) -> Callable[..., Any]:
             return np.array(x)
 
         def for_us(x: Any) -> Any:
-            return self._xp.asarray(x) if type(x) is np.ndarray and x.dtype in FROM_NUMPY else x
+            return self._xp.asarray(x) if is_numpys_numeric(x) else x
 
         def run() -> Any:
             options = {key: _each(for_numpy, value) for key, value in kwargs.items()}
