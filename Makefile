@@ -7,7 +7,7 @@ RUN := $(abspath $(VENV))/bin/python
 
 .PHONY: demo test sweep lint api docs prove bench bench-compare bench-report conformance clean
 .PHONY: test-torch test-site test-package test-oldest test-sklearn test-scipy test-extra
-.PHONY: test-numpy npbench
+.PHONY: test-numpy test-mpmath test-stack npbench
 
 demo: $(VENV)/has-demo
 	$(RUN) docs/examples/digits_pipeline.py
@@ -23,6 +23,13 @@ sweep: $(VENV)/has-test
 
 test-torch: $(VENV)/has-torch
 	$(RUN) -m pytest -q -n auto --maxprocesses 8 --dist worksteal tests/against_torch $(ARGS)
+
+test-mpmath: $(VENV)/has-mpmath
+	$(RUN) -m pytest -q -n auto --maxprocesses 8 --dist worksteal tests/against_mpmath $(ARGS)
+
+# xarray, dask, matplotlib, pandas and the other libraries that users hand our arrays to.
+test-stack: $(VENV)/has-stack
+	$(RUN) -m pytest -q -n auto --maxprocesses 8 --dist worksteal tests/stack $(ARGS)
 
 lint: $(VENV)/has-lint
 	$(RUN) -m ruff check

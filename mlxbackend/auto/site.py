@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
-from .._backend import MLXBackend, _restore
+from .._backend import MLXBackend
 from ..engines.devices import Device, Precision, as_device
 from ..engines.mlx.processor import gpu_count
 
@@ -34,8 +34,8 @@ def report(event: Event) -> None:
 @cache
 def backend_on(kind: str, index: int, precision: Precision = "double") -> MLXBackend:
     """With NumPy's default dtypes."""
-    twin = Device(kind, index, precision)._with_numpys_defaults()
-    backend: MLXBackend = _restore(MLXBackend, twin, {})
+    backend = MLXBackend.__new__(MLXBackend)
+    backend._bind(Device(kind, index, precision)._with_numpys_defaults())
     return backend
 
 

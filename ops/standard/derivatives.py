@@ -7,7 +7,7 @@ enters a cotangent conjugated.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 #: Takes the backend, the operands and the result. It gives an array or a number to multiply the
 #: cotangent by, or booleans that say where the cotangent passes.
-_Slope: TypeAlias = Callable[..., Any]
+Slope: TypeAlias = Callable[..., Any]
 
 
 def summed_to(x: Array, shape: Shape) -> Array:
@@ -31,10 +31,6 @@ def summed_to(x: Array, shape: Shape) -> Array:
     if x.shape == shape:
         return x
     return x._backend.sum(x, axis=broadcast_axes(shape, x.shape)).reshape(shape)
-
-
-def _normal_density(xp: MLXBackend, x: Array) -> Array:
-    return xp.exp(-0.5 * x * x) * (1 / math.sqrt(2 * math.pi))
 
 
 def _root(xp: MLXBackend, a: Array, b: Array, result: Array, by_result: str) -> Any:
@@ -53,38 +49,12 @@ def _asinh_slope(xp: MLXBackend, x: Array, result: Array) -> Any:
     return 1 / _root(xp, 1 + 1j * x, 1 - 1j * x, result, "cosh")
 
 
-def _log_ndtr_slope(xp: MLXBackend, x: Array, result: Array) -> Array:
-    """The density over the distribution function."""
-    # Far to the left the exponent cancels, and Laplace's continued fraction converges fast.
-    is_far = x < -5
-    near = xp.where(is_far, 0, x)
-    direct = xp.exp(-0.5 * near * near - xp.where(is_far, 0, result))
-    fraction = distance = xp.where(is_far, -x, 5)
-    for k in range(24 if x.dtype is dtypes.float64 else 8, 0, -1):
-        fraction = distance + k / fraction
-    return xp.where(is_far, fraction, direct * (1 / math.sqrt(2 * math.pi)))
-
-
-def _trigamma(xp: MLXBackend, x: Array, result: Array) -> Array:
-    """By reflection, ten steps of the recurrence, and then the asymptotic series."""
-    y = xp.where(x < 0, 1 - x, x)
-    r = 1 / (y + 10)
-    series: Any = 0
-    for bernoulli in (7 / 6, -691 / 2730, 5 / 66, -1 / 30, 1 / 42, -1 / 30, 1 / 6):
-        series = (series + bernoulli) * r * r
-    total = r * (1 + 0.5 * r + series)
-    for k in range(9, -1, -1):
-        total = total + xp.square(1 / (y + k))
-    sine = xp.sin(math.pi * xp.where(x < 0, x - xp.round(detached(x).real), 0.5))
-    return xp.where(x < 0, xp.square(math.pi / sine) - total, total)
-
-
 def _unless_both_zero(xp: MLXBackend, x: Array, y: Array) -> Array:
     """`y`, but 1 where both are 0. The functions that ask for it are flat there."""
     return xp.where((x == 0) & (y == 0), 1, y)
 
 
-def _ratio(xp: MLXBackend, x: Array, y: Array) -> Array:
+def quotient(xp: MLXBackend, x: Array, y: Array) -> Array:
     """`x / y`. Where both are 0 it is 0, and has no derivative by `x`."""
     ratio = x / _unless_both_zero(xp, x, y)
     if not x._tracers & DIFFERENTIATED:
@@ -100,10 +70,10 @@ def _angle_slope(xp: MLXBackend, side: Array, other: Array) -> Array:
 def _turn(xp: MLXBackend, z: Array, unit: Array, step: Array) -> Array:
     """How `unit`, the sign of z, moves with a step in z. This map is its own transpose."""
     across = unit * 1j
-    return across * _ratio(xp, (step * xp.conj(across)).real, xp.abs(z))
+    return across * quotient(xp, (step * xp.conj(across)).real, xp.abs(z))
 
 
-_UNARY: dict[str, _Slope] = {
+_UNARY: dict[str, Slope] = {
     **dict.fromkeys(("sign", "floor", "ceil", "trunc", "round"), lambda xp, x, r: 0),
     "abs": lambda xp, x, r: xp.conj(xp.sign(x)) if x.dtype.kind == "c" else xp.sign(x),
     "negative": lambda xp, x, r: -1,
@@ -130,22 +100,9 @@ _UNARY: dict[str, _Slope] = {
     "asinh": _asinh_slope,
     "acosh": lambda xp, x, r: 1 / _root(xp, x - 1, x + 1, r, "sinh"),
     "atanh": lambda xp, x, r: 1 / ((1 - x) * (1 + x)),
-    "special.erf": lambda xp, x, r: xp.exp(-x * x) * (2 / math.sqrt(math.pi)),
-    "special.erfc": lambda xp, x, r: xp.exp(-x * x) * (-2 / math.sqrt(math.pi)),
-    "special.erfinv": lambda xp, x, r: xp.exp(r * r) * (math.sqrt(math.pi) / 2),
-    "special.expit": lambda xp, x, r: r * xp.special.expit(-x),
-    "special.logit": lambda xp, x, r: 1 / (x * (1 - x)),
-    "special.log_expit": lambda xp, x, r: xp.special.expit(-x),
-    "special.gammaln": lambda xp, x, r: xp.special.digamma(x),
-    "special.gamma": lambda xp, x, r: r * xp.special.digamma(x),
-    "special.digamma": _trigamma,
-    "special.ndtr": lambda xp, x, r: _normal_density(xp, x),
-    "special.log_ndtr": _log_ndtr_slope,
-    "special.ndtri": lambda xp, x, r: 1 / _normal_density(xp, r),
-    "special.entr": lambda xp, x, r: -1 - xp.log(x),
 }
 
-_BINARY: dict[str, tuple[_Slope, _Slope]] = {
+_BINARY: dict[str, tuple[Slope, Slope]] = {
     "add": (lambda *_: 1, lambda *_: 1),
     "subtract": (lambda *_: 1, lambda *_: -1),
     "multiply": (lambda xp, x, y, r: y, lambda xp, x, y, r: x),
@@ -156,7 +113,7 @@ _BINARY: dict[str, tuple[_Slope, _Slope]] = {
     "nextafter": (lambda *_: 1, lambda *_: 0),
     "floor_divide": (lambda *_: 0, lambda *_: 0),
     "remainder": (lambda *_: 1, lambda xp, x, y, r: -(x // y)),
-    "hypot": (lambda xp, x, y, r: _ratio(xp, x, r), lambda xp, x, y, r: _ratio(xp, y, r)),
+    "hypot": (lambda xp, x, y, r: quotient(xp, x, r), lambda xp, x, y, r: quotient(xp, y, r)),
     "pow": (
         lambda xp, x, y, r: y * x ** (_unless_both_zero(xp, x, y) - 1),
         lambda xp, x, y, r: r * xp.log(xp.where(x == 0, 1, x)),
@@ -169,22 +126,22 @@ _BINARY: dict[str, tuple[_Slope, _Slope]] = {
         lambda xp, x, y, r: xp.special.expit(x - y),
         lambda xp, x, y, r: xp.special.expit(y - x),
     ),
-    "special.xlogy": (lambda xp, x, y, r: xp.log(y), lambda xp, x, y, r: _ratio(xp, x, y)),
-    "special.xlog1py": (lambda xp, x, y, r: xp.log1p(y), lambda xp, x, y, r: _ratio(xp, x, y + 1)),
-    "special.rel_entr": (
-        lambda xp, x, y, r: xp.log(x) - xp.log(y) + 1,
-        lambda xp, x, y, r: -_ratio(xp, x, y),
-    ),
 }
 
 
-def rule(name: str) -> Callable[..., Any] | None:
-    """The vjp of an op, if it has one."""
-    return partial(_vjp, name) if name in _UNARY or name in _BINARY else None
+def rule(name: str, slopes: Sequence[Slope] = ()) -> Callable[..., Any] | None:
+    """The vjp of an op, if it has one. An op that is not listed here gives its slopes."""
+    slopes = slopes or _BINARY.get(name) or ([_UNARY[name]] if name in _UNARY else [])
+    return partial(_vjp, name, slopes) if slopes else None
 
 
 def _vjp(
-    name: str, xp: MLXBackend, operands: tuple[Array, ...], result: Array, cotangent: Array
+    name: str,
+    slopes: Sequence[Slope],
+    xp: MLXBackend,
+    operands: tuple[Array, ...],
+    result: Array,
+    cotangent: Array,
 ) -> list[Any]:
     if name in ("conj", "sign") and result.dtype.kind == "c":  # Neither is holomorphic.
         return [xp.conj(cotangent) if name == "conj" else _turn(xp, operands[0], result, cotangent)]
@@ -194,15 +151,16 @@ def _vjp(
     if name in ("maximum", "minimum"):  # As in PyTorch, operands that tie share the cotangent.
         cotangent = xp.where(operands[0] == operands[1], 0.5 * cotangent, cotangent)
 
-    def pulled(slope: _Slope, x: Array) -> Array:
+    def pulled(slope: Slope, x: Array) -> Array:
         factor = slope(xp, *operands, result)
-        if not isinstance(factor, Array):
+        if not isinstance(factor, Array) and factor in (1, -1, 0):
             whole = cotangent if factor == 1 else -cotangent if factor else xp.zeros_like(x)
+        elif not isinstance(factor, Array):
+            whole = cotangent * factor
         elif factor.dtype is dtypes.bool:
             whole = xp.where(factor, cotangent, 0)
         else:
             whole = cotangent * (xp.conj(factor) if factor.dtype.kind == "c" else factor)
         return summed_to(whole, x.shape)
 
-    slopes = _BINARY.get(name) or (_UNARY[name],)
-    return [partial(pulled, *pair) for pair in zip(slopes, operands, strict=True)]
+    return [partial(pulled, *pair) for pair in zip(slopes, operands, strict=False)]

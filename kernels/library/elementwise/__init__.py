@@ -153,7 +153,8 @@ def prepare(
     size = math.prod(shape)
     bound = bind(shape, operands, _GENERAL_RANK if general else 1)
     inputs = bases(operands)
-    work = work_per_thread([x.dtype for x in inputs]) if unrolled and not general else 1
+    is_unrolled = unrolled and not (general or formula.is_long)
+    work = work_per_thread([x.dtype for x in inputs]) if is_unrolled else 1
     threads = min(size, divide_up(size, GROUP_SIZE * work) * GROUP_SIZE)
     template = {"Out": dtypes[0], "GROUP": GROUP_SIZE, "WORK": work, **bound.template}
     example = Launch(

@@ -31,6 +31,8 @@ class Formula(NamedTuple):
     needs_float64: bool = False
     #: Above one, the expression is a `Results`, which the header defines with members r0, r1, ...
     results: int = 1
+    #: It has loops, or much code, so a thread takes one element and the kernel holds one copy.
+    is_long: bool = False
 
     @property
     def template(self) -> dict[str, TemplateValue]:

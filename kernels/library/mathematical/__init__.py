@@ -70,10 +70,10 @@ def compute(target: Target, name: str, shape: Shape, operands: Sequence[KernelOp
     ]:
         raise TypeError(f"{name}: no kernel takes operands of {dtypes}")
     if not function.on_bits:
-        return _launch(target, function, shape, operands, function.result)
+        return launch(target, function, shape, operands, function.result)
     assert isinstance(function.result, mx.Dtype)
     bits = [_as_bits(one, target.stream) for one in operands]
-    result = _launch(target, function, shape, bits, _BITS.get(function.result, function.result))
+    result = launch(target, function, shape, bits, _BITS.get(function.result, function.result))
     return mx.view(result, function.result, stream=target.stream)
 
 
@@ -85,7 +85,7 @@ def cast(target: Target, shape: Shape, operand: KernelOperand, dtype: ElementTyp
     return elementwise.compute(target, _CAST, shape, [array], dtype, general=True)
 
 
-def _launch(
+def launch(
     target: Target,
     function: Function,
     shape: Shape,

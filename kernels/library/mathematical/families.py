@@ -6,7 +6,7 @@ that a program which only adds and compares builds nothing long.
 """
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import mlx.core as mx
 
@@ -52,19 +52,28 @@ class Function(NamedTuple):
     which: Number
 
 
-def _on_expressions(
-    name: str, expressions: Mapping[Key, str], result: ElementType | None, on_bits: bool
+def on_expressions(
+    name: str,
+    expressions: Mapping[Key, str],
+    result: ElementType | None = None,
+    on_bits: bool = False,
+    header: str = "",
+    **traits: Any,
 ) -> Iterator[tuple[Key, Function]]:
-    """A family from expressions in {0}, {1} and {2}. The result's dtype defaults to the key's."""
-    header = read_source("chain_math.h")
+    """A family from expressions in {0}, {1} and {2}. The result's dtype defaults to the key's.
+
+    `traits` are further fields of its formulas.
+    """
+    header = header or read_source("chain_math.h")
     arities = {key: sum(f"{{{i}}}" in one for i in range(3)) for key, one in expressions.items()}
     texts = {key: one.format(*_NAMES, T=type_name(key[1])) for key, one in expressions.items()}
     cases = list(dict.fromkeys(texts.values()))
     returns = [f"case {i}: return Stored<Out>::from({case});" for i, case in enumerate(cases[:-1])]
     switch = "\n".join(["switch (which) {", *returns, "default: break;", "}"])
-    family = Formula(name, (*_NAMES[: max(arities.values())], "which"), cases[-1], header, switch)
+    names = (*_NAMES[: max(arities.values())], "which")
+    family = Formula(name, names, cases[-1], header, switch, **traits)
     for key, text in texts.items():
-        alone = Formula(name, _NAMES[: arities[key]], text, header)
+        alone = Formula(name, _NAMES[: arities[key]], text, header, **traits)
         which = Number(mx.int32, (cases.index(text),))
         yield key, Function(arities[key], result or key[1], on_bits, alone, family, which)
 
@@ -78,7 +87,7 @@ def _family(
         for function in functions.split()
         for dtype in dtypes
     }
-    return _on_expressions(name, expressions, result, on_bits=False)
+    return on_expressions(name, expressions, result, on_bits=False)
 
 
 _SIGNBIT: dict[Key, str] = {("signbit", dtype): "signbit_bits({0})" for dtype in _FLOATS}
@@ -93,8 +102,8 @@ _FLOAT32 = (mx.float32,)
 _COMPLEXES = (mx.complex64, COMPLEX128)
 
 _FAMILIES = (
-    _on_expressions("signbit", _SIGNBIT, mx.bool_, on_bits=True),
-    _on_expressions("float_bits", _FLOAT_BITS, None, on_bits=True),
+    on_expressions("signbit", _SIGNBIT, mx.bool_, on_bits=True),
+    on_expressions("float_bits", _FLOAT_BITS, None, on_bits=True),
     # MLX's sign of NaN is 0.
     _family("real_unary", _FLOATS, "sign expit logit log_expit entr"),
     _family("real_binary", _FLOATS, "hypot floor_divide remainder xlogy xlog1py rel_entr"),

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...array.array import Array
-from ...dispatch.routing import detached
+from ....array.array import Array
+from ....dispatch.routing import detached
 
 if TYPE_CHECKING:
-    from ..._backend import MLXBackend
+    from ...._backend import MLXBackend
 
 _SQRT_HALF = math.sqrt(0.5)
 
@@ -60,7 +60,7 @@ def rel_entr(xp: MLXBackend, x: Array, y: Array) -> Array:
     return xp.where(is_outside, boundary, x * xp.where(is_near, near, xp.log(x) - xp.log(y)))
 
 
-def _polynomial(x: Array, coefficients: Sequence[float]) -> Array:
+def polynomial(x: Array, coefficients: Sequence[float]) -> Array:
     """The coefficients start with the constant."""
     total = x * coefficients[-1]
     for coefficient in coefficients[-2:0:-1]:
@@ -72,7 +72,7 @@ def _central_erf(xp: MLXBackend, x: Array) -> Array:
     """The Taylor series of erf, for x from -1/2 to 1/2."""
     x = xp.where(xp.abs(x) < 0.5, x, 0)
     series = [(-1) ** k / (math.factorial(k) * (2 * k + 1)) for k in range(13)]
-    return x * _polynomial(x * x, series) * (2 / math.sqrt(math.pi))
+    return x * polynomial(x * x, series) * (2 / math.sqrt(math.pi))
 
 
 def _scaled_erfc(xp: MLXBackend, d: Array) -> Array:
@@ -193,7 +193,7 @@ def _rising(xp: MLXBackend, n: Array, t: Array) -> Array:
 
 def _stirling(x: Array) -> Array:
     """What Stirling's formula for gammaln leaves out."""
-    return _polynomial(1 / x / x, _STIRLING) / x + math.log(2 * math.pi) / 2
+    return polynomial(1 / x / x, _STIRLING) / x + math.log(2 * math.pi) / 2
 
 
 def _reflected(xp: MLXBackend, x: Array) -> tuple[Array, Array, Array]:
@@ -205,7 +205,7 @@ def _reflected(xp: MLXBackend, x: Array) -> tuple[Array, Array, Array]:
 def gammaln(xp: MLXBackend, x: Array) -> Array:
     is_left, left, right = _reflected(xp, x)
     large, n, t = _by_size(xp, right)
-    small = t * _polynomial(t, _NEAR_TWO) + xp.log(_rising(xp, n, t))
+    small = t * polynomial(t, _NEAR_TWO) + xp.log(_rising(xp, n, t))
     small = small - xp.log1p(xp.where(n < 2, t, 0)) - xp.log(xp.abs(xp.where(n < 1, t, 1)))
     asymptotic = (large - 0.5) * (xp.log(large) - 1) + (_stirling(large) - 0.5)
     result = xp.where(right < _LARGE, small, asymptotic)
@@ -217,7 +217,7 @@ def gammaln(xp: MLXBackend, x: Array) -> Array:
 def gamma(xp: MLXBackend, x: Array) -> Array:
     is_left, left, right = _reflected(xp, x)
     large, n, t = _by_size(xp, xp.where(right > 200, 200, right))
-    small = xp.exp(t * _polynomial(t, _NEAR_TWO)) * _rising(xp, n, t)
+    small = xp.exp(t * polynomial(t, _NEAR_TWO)) * _rising(xp, n, t)
     small = small / (xp.where(n < 2, 1 + t, 1) * xp.where(n < 1, right, 1))
     # Two factors, each of which is finite wherever the result is.
     second = xp.where(right < _LARGE, 1, large ** (large / 2 - 0.25))
@@ -231,12 +231,12 @@ def gamma(xp: MLXBackend, x: Array) -> Array:
 def digamma(xp: MLXBackend, x: Array) -> Array:
     is_left, left, right = _reflected(xp, x)
     large, n, t = _by_size(xp, right)
-    small = _polynomial(t, [k * term for k, term in enumerate(_NEAR_TWO, 1)])
+    small = polynomial(t, [k * term for k, term in enumerate(_NEAR_TWO, 1)])
     for k in range(2, _LARGE):
         small = small + xp.where(n > k, 1 / (t + k), 0)
     small = small - xp.where(n < 2, 1 / (1 + t), 0) - xp.where(n < 1, 1 / right, 0)
     inverse = 1 / large
-    series = _polynomial(inverse * inverse, [b / (2 * k) for k, b in enumerate(_BERNOULLI, 1)])
+    series = polynomial(inverse * inverse, [b / (2 * k) for k, b in enumerate(_BERNOULLI, 1)])
     result = xp.where(right < _LARGE, small, xp.log(large) - inverse * (0.5 + inverse * series))
     t = _split(xp, left)[1]
     cotangent = xp.where(t == 0, math.nan, xp.cos(math.pi * t) / xp.sin(math.pi * t))

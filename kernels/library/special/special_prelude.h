@@ -1,0 +1,26 @@
+// How the special functions are built, and what the fitted polynomials need.
+//
+// A header for per-element kernels: it has no launch of its own.
+
+// Only the software Double defines this. Each of its operations is dozens of instructions, so long
+// functions and loops keep one copy of their code.
+#ifdef FLOAT64_METHODS
+#define SPECIAL_LONG FLOAT64_OUTLINED
+#define SPECIAL_UNROLL _Pragma("nounroll")
+#else
+#define SPECIAL_LONG inline
+#define SPECIAL_UNROLL _Pragma("unroll")
+#endif
+
+// CUDA's own function of its own double is faster than ours.
+#if defined(MLXBACKEND_FLOAT64) && !defined(FLOAT64_METHODS)
+#define SPECIAL_PREFER(function, x) return ::function(x)
+#else
+#define SPECIAL_PREFER(function, x)
+#endif
+
+// The coefficients of a power series, from the constant on.
+template <int N>
+struct Series {
+  Real terms[N];
+};

@@ -1,0 +1,126 @@
+"""The functions beyond the common ones. ../../against_mpmath/ holds their errors and gradients."""
+
+import inspect
+import itertools
+
+import numpy as np
+import pytest
+import scipy.special
+from every_route import assert_same
+from scipy.special._support_alternative_backends import _special_funcs
+
+import mlxbackend
+from mlxbackend.kernels.library import mathematical
+from mlxbackend.kernels.library.special import MAX_ORDER, NAMES
+from mlxbackend.ops.scipy.special import rows
+
+CPU = mlxbackend.MLXBackend("cpu")
+FINITE = [-3, -1.5, -1, -0.5, 0, 0.5, 1, 2, 2.5, 3]
+
+
+def function_of(xp, kernel):
+    """And its number of operands."""
+    function = getattr(xp.special, kernel.removeprefix("hurwitz_"))
+    return function, len(inspect.signature(function).parameters) - (kernel == "zeta")
+
+
+def test_has_every_function_that_scipy_hands_over():
+    assert {one.name for one in _special_funcs} <= set(mlxbackend.special.__all__)
+
+
+@pytest.mark.filterwarnings("ignore:floating point number truncated")
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("name", sorted(NAMES))
+def test_has_scipys_values_at_poles_at_ends_and_outside_the_domain(gpu_xp, name, dtype):
+    function, arity = function_of(gpu_xp, name)
+    last = [*FINITE, -0.0, *[-np.inf, np.inf] * (name != "binom")]
+    points = np.array(list(itertools.product(*[FINITE] * (arity - 1), last))).T
+    expected = np.array(function_of(CPU, name)[0](*points))
+    # The two differences that the docs name.
+    if name == "stdtrit":
+        expected[(points[0] > 0) & (points[1] == 0)] = -np.inf
+    if name == "nbdtri":
+        expected[points[1] < 1] = np.nan
+    with mlxbackend.forbid_fallback():
+        result = function(*map(gpu_xp.asarray, points.astype(dtype)))
+    assert_same(result, expected.astype(dtype), rtol=1e-5, atol=1e-7)
+
+
+@pytest.mark.parametrize("name", sorted(NAMES))
+def test_ends_on_extreme_operands_and_passes_nan_on(gpu_xp, name):
+    function, arity = function_of(gpu_xp, name)
+    sizes = [5e-324, 1e-300, 0.5, 1e6 if name == "yn" else 1e18, 1.7e308, np.inf]
+    axes = [[np.nan, *sizes, *np.negative(sizes)]] * arity
+    points = np.array(list(itertools.product(*axes))).T
+    points = points[:, ~(abs(points[0]) > MAX_ORDER)] if name == "yn" else points
+    result = np.asarray(function(*map(gpu_xp.asarray, points)))
+    is_ordinary = ((points == 0.5) | np.isnan(points)).all(axis=0)
+    assert np.isnan(result[is_ordinary & np.isnan(points).any(axis=0)]).all()
+    if name.endswith(("tr", "trc", "inc", "incc")):
+        assert not ((result < 0) | (result > 1)).any()
+
+
+def test_whole_results_are_exact(gpu_xp):
+    special, n = gpu_xp.special, np.arange(1.0, 23)
+    assert_same(special.cbrt(gpu_xp.asarray(-(n**3))), -n)
+    assert_same(special.binom(40, gpu_xp.asarray(n)), np.rint(scipy.special.binom(40, n)))
+    assert_same(special.poch(gpu_xp.asarray(n), 3), n * (n + 1) * (n + 2))
+    assert_same(special.tandg(gpu_xp.asarray(45 + 90 * n)), (-1) ** n)
+    assert_same(special.cosdg(gpu_xp.asarray(180 * n)), (-1) ** n)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("name", ["kl_div", "polygamma", "betaln"])
+def test_a_build_of_one_function_agrees_with_its_family(gpu_xp, name, dtype, monkeypatch):
+    function, x = getattr(gpu_xp.special, name), np.linspace(0.1, 9, 2000, dtype=dtype)
+    expected = np.asarray(function(2, gpu_xp.asarray(x)[::-1]))
+    monkeypatch.setattr(mathematical, "SMALLEST_SPECIALISED", 1)
+    assert_same(function(2, gpu_xp.asarray(x[1:])[::-1]), expected[:-1], rtol=1e-6)
+
+
+def test_halves_integers_and_scalars_promote_as_in_the_common_functions(xp):
+    x = np.array([0.5, 1, 4])
+    for dtype in ("float16", "bfloat16", "float32"):
+        result = xp.special.gammainc(2, xp.asarray(x, dtype=dtype))
+        assert result.dtype == dtype
+        np.testing.assert_allclose(np.asarray(result), scipy.special.gammainc(2, x), 1e-2)
+    assert_same(xp.special.binom(xp.arange(2, 5), 2), np.array([1.0, 3, 6]))
+    with pytest.raises(TypeError, match="betainc: takes 3 positional arguments, got 2"):
+        xp.special.betainc(1, 2)
+
+
+def test_two_functions_and_complex_numbers_go_to_scipy(xp):
+    x, z = np.array([0.25, -0.5]), np.array([1 + 2j, -3j])
+    for name, *operands in [("hyp1f1", 1.5, 2, x), ("hyp1f1", x, 2, z), ("lpmv", 1, 2.5, x)]:
+        given = [xp.asarray(one) if np.ndim(one) else one for one in operands]
+        assert xp.explain(f"special.{name}", *given).route == "host"
+        assert_same(getattr(xp.special, name)(*given), getattr(scipy.special, name)(*operands))
+    for name in ("erfcx", "exp1", "loggamma", "rgamma", "spence", "zeta"):
+        assert_same(getattr(xp.special, name)(xp.asarray(z)), getattr(scipy.special, name)(z))
+    with pytest.raises(TypeError, match="a and b must be real"):
+        xp.special.hyp1f1(xp.asarray(z), 1, 1)
+
+
+def test_the_cpu_says_that_it_needs_scipy_and_cannot_compile(monkeypatch):
+    with pytest.raises(mlxbackend.TraceError, match=r"special\.j0.*under compile"):
+        mlxbackend.compile(CPU.special.j0)(CPU.ones(3))
+    monkeypatch.setattr(rows, "has_scipy", lambda: False)
+    with pytest.raises(ImportError, match=r"special\.j0 of float64 needs SciPy"):
+        CPU.special.j0(CPU.ones(3))
+
+
+def test_multigammaln_checks_its_domain(xp):
+    a = np.array([1.25, 3, 40])
+    assert_same(
+        xp.special.multigammaln(xp.asarray(a), 3), scipy.special.multigammaln(a, 3), rtol=1e-14
+    )
+    with pytest.raises(ValueError, match="a must be above"):
+        np.asarray(xp.special.multigammaln(xp.asarray(a) + 0, 4))
+    with pytest.raises(ValueError, match="d must be a positive integer"):
+        xp.special.multigammaln(xp.asarray(a), 1.5)
+
+
+def test_a_gpu_refuses_an_order_past_its_limit(gpu_xp):
+    for order in (MAX_ORDER + 1, gpu_xp.asarray([1, -MAX_ORDER - 1]) + 0):
+        with pytest.raises(ValueError, match=f"orders up to {MAX_ORDER}"):
+            np.asarray(gpu_xp.special.yn(order, gpu_xp.ones(2)))
