@@ -5,7 +5,6 @@ backend, which is on the GPU where there is one. `MLXBackend` is this namespace 
 """
 
 import sys as _sys
-from contextlib import suppress as _suppress
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
@@ -14,6 +13,7 @@ from ._backend import MLXBackend, eval
 from ._moved import alias_old_paths as _alias_old_paths
 from ._namespace import Namespace as _Namespace
 from ._namespace import dispatching as _of
+from ._peers import watch as _watch_peers
 from ._version import VERSION as _VERSION
 from .array.array import Array
 from .array.dtypes import (
@@ -56,11 +56,9 @@ from .transforms.vectorization import vmap
 if _TYPE_CHECKING:  # The namespace imports these at their first use.
     from . import custom, fft, linalg, nn, random, special
 
-with _suppress(ImportError):  # einops is optional.
-    from . import _einops  # noqa: F401
-
 _sys.modules[__name__].__class__ = _Namespace
 _alias_old_paths()
+_watch_peers()
 
 __version__ = _VERSION
 __array_api_version__ = MLXBackend.__array_api_version__

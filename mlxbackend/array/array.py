@@ -6,11 +6,13 @@ import math
 import operator
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from . import exchange, foreign
+from .._users import asking_package
+from . import exchange, foreign, printing
 from .dtypes import DType
 from .foreign import NUMBERS
 from .handle import Handle, HostArray
@@ -261,6 +263,22 @@ class Array(Handle, NumpyMethods, MemoryMethods):
         """The elements, as nested Python lists."""
         return self._read("tolist").tolist()
 
+    def to_numpy(self) -> HostArray:
+        """`numpy.asarray(x)`, under the name that matplotlib, pandas and xarray look for."""
+        return np.asarray(self)
+
+    @property
+    def _typ(self) -> str:
+        """pandas' mark for a wrapped NumPy array. Without it, a mask would select by number."""
+        return "npy_extension" if self._shape else "scalar"
+
+    @property
+    def __array_interface__(self) -> dict[str, Any]:
+        """For Pillow alone. NumPy would prefer it to `__array__`, and so ignore `copy`."""
+        if asking_package() != "PIL":
+            raise AttributeError("an Array has no __array_interface__; use numpy.asarray")
+        return exchange.description(self)
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> HostArray:
         return exchange.to_numpy(self, dtype, copy)
 
@@ -299,13 +317,17 @@ class Array(Handle, NumpyMethods, MemoryMethods):
         facts = f"dtype={self._dtype}, device='{self.device}'"
         if self._is_traced:
             return f"Array(<traced>, shape={self._shape}, {facts})"
-        values = self._read("repr")
-        if not 0 < values.size <= np.get_printoptions()["threshold"]:
+        if not self.size or printing.is_summarized(self):
             facts = f"shape={self._shape}, {facts}"
-        return f"Array({np.array2string(values, separator=', ', prefix='Array(')}, {facts})"
+        show = partial(np.array2string, separator=", ", prefix="Array(")
+        return f"Array({printing.shown(self, show, 'repr')}, {facts})"
 
     def __str__(self) -> str:
-        return repr(self) if self._is_traced else str(self._read("str"))
+        return repr(self) if self._is_traced else printing.shown(self, str, "str")
+
+    def __sizeof__(self) -> int:
+        """With the elements, as in NumPy. dask's workers go by it when they spill to disk."""
+        return object.__sizeof__(self) + self.nbytes
 
     def __format__(self, spec: str, /) -> str:
         if self._is_scalar and not self._is_traced:

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import mlx.core as mx
 import numpy as np
 
+from .._users import asking_package
 from ..kernels.runtime.arrays import COMPLEX128, ElementType
 
 _AS_IN_NUMPY = frozenset(
@@ -45,6 +46,15 @@ class DType:
     def dtype(self) -> np.dtype[Any]:
         """The attribute through which `np.dtype` converts foreign dtypes."""
         return self._numpy
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """`numpy.isdtype` and xarray take only instances of NumPy's dtype.
+
+        Other libraries convert what is no instance, and their compiled code needs that.
+        """
+        is_numpys = asking_package() in ("numpy", "xarray") and self is not bfloat16
+        return type(self._numpy) if is_numpys else DType
 
     # Through `dtype`, `np.testing.assert_equal` takes a complex dtype for a complex number, and
     # goes on to compare its parts.
@@ -142,6 +152,8 @@ def as_dtype(value: Any) -> DType:
         return FROM_MLX[value]
     if isinstance(value, str) and value == "bfloat16":
         return bfloat16
+    if type(inner := getattr(value, "dtype", None)) is DType:  # As a dask array of ours has.
+        return inner
     foreign = np.dtype(value)
     if dtype := FROM_NUMPY.get(foreign.newbyteorder("=") if not foreign.isnative else foreign):
         return dtype

@@ -5,6 +5,7 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
+from ..kernels.runtime.arrays import row_strides
 from . import dtypes
 from .handle import Handle, HostArray
 
@@ -43,6 +44,14 @@ def to_bytes(x: Handle) -> bytes:
     if x._dtype is dtypes.bfloat16:
         return (values.view(np.uint32) >> 16).astype(np.uint16).tobytes()
     return values.tobytes()
+
+
+def description(x: Handle) -> dict[str, Any]:
+    """The array interface without its data. Given strides, Pillow asks for `tobytes`."""
+    if x._dtype is dtypes.bfloat16:
+        raise TypeError("Pillow has no bfloat16; cast the array to float32")
+    strides = tuple([step * x._dtype.itemsize for step in row_strides(x._shape)])
+    return {"version": 3, "shape": x._shape, "typestr": x._dtype._numpy.str, "strides": strides}
 
 
 def to_dlpack(

@@ -136,6 +136,14 @@ class MemoryMethods:
     def view(self, dtype: DTypeLike | None = None) -> Array:
         """The same memory, or its bytes as another dtype, which on a GPU is read-only."""
         x = self._array
+        if (
+            isinstance(dtype, str | np.dtype)
+            and dtype != "bfloat16"
+            and np.dtype(dtype).kind == "V"
+        ):
+            records = np.asarray(x).view(dtype)  # Zarr compares bytes this way.
+            records.flags.writeable = False
+            return records  # type: ignore[return-value]
         dtype = x.dtype if dtype is None else as_dtype(dtype)
         if dtype is x.dtype:
             return x._alias(x._backend)

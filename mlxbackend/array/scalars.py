@@ -17,7 +17,7 @@ _GIVE_ARRAYS = frozenset(
     | {"pad", "roll", "tile", "where", "tensordot", "linalg.tensordot"}
     | {"isin", "unique_all", "unique_inverse", "fft.fftn", "fft.ifftn"}
     | {"array", "block", "copy", "indices", "piecewise", "resize", "select", "real_if_close"}
-    | {"cov", "i0", "linalg.tensorsolve"}
+    | {"cov", "i0", "linalg.tensorsolve", "special.polygamma"}
 )
 #: These give a scalar for a scalar, and an array for an array.
 _FOLLOW_OPERAND = frozenset({"astype", "imag", "trim_zeros"})

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from .._backend import MLXBackend
+from ..array import printing
 from ..array.array import Array
 from ..array.dtypes import FROM_NUMPY, DType, is_numpys_numeric
 from ..array.handle import HostArray
@@ -300,7 +301,8 @@ def _bytes_at(start: int, stop: int, values: HostArray) -> dict[str, Any]:
 
 def restored(values: HostArray) -> ndarray:
     """Stored pickles name this function."""
-    return ndarray._borrowing(values)
+    # An array over the pickle's own bytes could never move to the GPU.
+    return ndarray._borrowing(values if values.flags.owndata else values.copy("K"))
 
 
 def as_standard(x: ndarray, xp: MLXBackend, is_scalar: bool = False) -> Array:
@@ -321,6 +323,8 @@ def _method(name: str) -> Callable[..., Any]:
 
 def _shown(name: str) -> Callable[..., Any]:
     def method(self: ndarray, *args: Any) -> Any:
+        if name in _PRINTERS and (form := self._only_on_gpu()) is not None:
+            return _PRINTERS[name](form)
         if name in ("__repr__", "__str__", "__format__") or self.size == 1:
             return getattr(self._host(), name)(*args)
         return getattr(self._layout(), name)(*args)  # It raises.
@@ -328,6 +332,7 @@ def _shown(name: str) -> Callable[..., Any]:
     return method
 
 
+_PRINTERS: dict[str, Callable[[Array], str]] = {"__repr__": printing.as_numpys_repr, "__str__": str}
 _CONSTRUCTOR = Function("ndarray", np.ndarray, None, costs.SERIAL, keeps=True, shows=False)
 _ARITHMETIC = {
     "add": np.add, "sub": np.subtract, "mul": np.multiply, "truediv": np.divide,

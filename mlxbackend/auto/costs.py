@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ..array.shapes import broadcast
+from ..kernels.library.special import ITERATIVE
 
 #: An elementwise op on fewer elements stays on the host with no further thought.
 SMALL = 24_000
@@ -113,7 +114,9 @@ FREE = Cost(_none, 0.0, 0.0, SMALL)
 #: A GPU would take a launch for each line, or each element.
 SERIAL = Cost(_none, 0.0, 10 * _WAIT, math.inf)
 _USUAL = Cost(_largest, 3.0, 2 * _LAUNCH, 2 * SMALL)
+_OF_LINES = Cost(_largest, 10.0, _WAIT, SMALL)
 _ROWS: dict[str, Cost] = {
+    "special.logsumexp special.softmax special.log_softmax": _OF_LINES,
     "where clip select isclose": ELEMENTWISE._replace(nanoseconds=2.0, small=2048),
     "copy astype array fill copyto": Cost(_largest, 1.0, _FUSED, SMALL),
     "exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh arcsin arccos arctan arctan2"
@@ -160,6 +163,9 @@ _BY_NAME = {name: cost for names, cost in _ROWS.items() for name in names.split(
 
 
 def of_calling(name: str, is_ufunc: bool = False) -> Cost:
-    if name.startswith(("fft.", "special.")):
-        return Cost(_largest, 10.0, _WAIT, SMALL)
-    return _BY_NAME.get(name, ELEMENTWISE if is_ufunc else _USUAL)
+    if name in _BY_NAME:
+        return _BY_NAME[name]
+    if name.startswith("special."):
+        is_iterative = name.removeprefix("special.") in ITERATIVE
+        return Cost(_broadcast, 100.0 if is_iterative else 10.0, _LAUNCH, 256)
+    return _OF_LINES if name.startswith("fft.") else ELEMENTWISE if is_ufunc else _USUAL

@@ -72,6 +72,9 @@ class AutoEngine(Engine):
     def _shares_memory(self, a: Array, b: Array) -> bool:
         return np.shares_memory(a._data._layout(), b._data._layout())
 
+    def _only_on_gpu(self, x: Array) -> Array | None:
+        return x._data._only_on_gpu()  # type: ignore[no-any-return]
+
     def _in_mlx(self, x: Array) -> Array | None:
         """`compile` must see the values that it captures, to know when they have changed."""
         trace = current_scope().trace

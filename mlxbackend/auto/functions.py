@@ -53,6 +53,7 @@ _SHOWING = _names("""
 #: The backend computes these with NumPy too, or calls the user's function with its own arrays.
 _ON_HOST = (
     _names("linalg.eig linalg.eigvals broadcast_shapes from_dlpack fromfunction mask_indices")
+    | _names("special.hyp1f1 special.lpmv")
     | _KEEPING
 )
 
@@ -124,6 +125,14 @@ def of_method(name: str) -> Function:
     )
 
 
+def _in_special(ufunc: np.ufunc) -> str | None:
+    """Our name for one of the ufuncs of `scipy.special`."""
+    if getattr(sys.modules.get("scipy.special._ufuncs"), ufunc.__name__, None) is not ufunc:
+        return None
+    name = f"special.{ufunc.__name__.lstrip('_').removeprefix('riemann_')}"
+    return name if _backends(name) else None
+
+
 @cache
 def of_ufunc(ufunc: np.ufunc, method: str = "__call__") -> Function:
     """It may be another library's, such as one of SciPy's special functions."""
@@ -139,6 +148,9 @@ def of_ufunc(ufunc: np.ufunc, method: str = "__call__") -> Function:
         return () if outs is None else _arrays_in(outs)
 
     if method == "__call__":
+        if special := _in_special(ufunc):
+            gpu = on_gpu.special(special, ufunc)
+            return Function(special, ufunc, gpu, costs.of_calling(special), targets)
         gpu, cost = on_gpu.ufunc(name), costs.of_calling(name, is_ufunc=True)
         is_plain = is_ours and ufunc.nout == 1 and not ufunc.signature
         return Function(

@@ -72,6 +72,22 @@ def ufunc(name: str) -> Callable[..., Any]:
     return run
 
 
+def special(name: str, scipys: np.ufunc) -> Callable[..., Any]:
+    """For SciPy's own ufunc, where it would give the dtype that we give."""
+    find = attrgetter(name)
+
+    def run(xp: Any, /, *operands: Any, out: Any = None, **options: Any) -> Any:
+        operands, outs = operands[: scipys.nin], operands[scipys.nin :] or out or (None,)
+        given = [x if type(x) in PYTHON_SCALARS else xp.asarray(x) for x in operands]
+        types = [x.dtype._numpy if type(x) is Array else type(x) for x in given]
+        dtype = scipys.resolve_dtypes((*types, None))[-1]
+        if options or dtype.kind != "f" or dtype != xp.result_type(*given, 1.0):
+            raise Unfit("only SciPy has these options or dtypes")
+        return xp.positive(find(xp)(*given), *outs) if outs[0] is not None else find(xp)(*given)
+
+    return run
+
+
 def weakened(x: Any, other: Any) -> Any:
     """NumPy's scalar as Python's, which travels with a launch, where promotion gives the same."""
     if isinstance(x, np.generic) and type(other) is Array and _holds(other._dtype._numpy, x.dtype):

@@ -89,6 +89,12 @@ class Placed(Array):
                     home.on_host = True
         return self._values  # type: ignore[no-any-return]
 
+    def _only_on_gpu(self) -> Array | None:
+        """The GPU's form of this view, if the host's values are stale."""
+        with lock:
+            home = self._home
+            return None if home is None or home.on_host else home.view_on_gpu(self._values)
+
     def _lent(self) -> HostArray:
         """The values, for anyone to read and write. They stay on the host while that is held."""
         with lock:
@@ -106,6 +112,6 @@ class Placed(Array):
             if is_part or not home.upload():
                 return uploaded(self._values) if may_copy else None
         view: Array | None = home.view_on_gpu(self._values)
-        if view is None and may_copy and not self._values.size:
-            return uploaded(self._values)
+        if view is None and may_copy:
+            return home.gathered(self._values) if self._values.size else uploaded(self._values)
         return view

@@ -12,6 +12,7 @@ from contextvars import Context
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
 from ..array import dtypes
 from ..array.array import Array
@@ -21,6 +22,9 @@ from ..engines.mlx.storage import View
 from . import site
 from .site import Event
 from .strides import layout_at
+
+#: NumPy needs no memory for overlapping windows, so a large view stays with it.
+_MOST_GATHERED = 1 << 27
 
 
 class Residence:
@@ -128,6 +132,22 @@ class Residence:
         data, is_read_only = View(whole._data, layout), not values.flags.writeable
         view = Array(whole._backend, whole._engine, data, dtype, layout.shape, is_read_only)
         return view._marked()
+
+    def gathered(self, values: HostArray) -> Array | None:
+        """A copy on the GPU of a view whose elements overlap, as sliding windows do."""
+        whole, size = self.gpu, values.itemsize
+        offset = values.__array_interface__["data"][0] - self._address
+        low, high = byte_bounds(values)
+        is_inside = self._address <= low and high <= self._address + whole._nbytes
+        is_aligned = not any(one % size for one in (offset, *values.strides))
+        is_fit = is_inside and is_aligned and values.dtype == whole._dtype._numpy
+        if not is_fit or values.size > _MOST_GATHERED:
+            return None
+        ramps = site.gpu.ix_(*map(site.gpu.arange, values.shape))
+        steps = [
+            ramp * (stride // size) for ramp, stride in zip(ramps, values.strides, strict=True)
+        ]
+        return whole.reshape(-1)[sum(steps, offset // size)]  # type: ignore[no-any-return]
 
 
 def uploaded(values: HostArray) -> Array:

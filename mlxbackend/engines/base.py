@@ -181,6 +181,10 @@ class Engine(ABC):
         """What runs the stock backend's calls in the place of their ops, as `Plans.run` does."""
         return Plans(xp, self) if self._plan_fact else None
 
+    def _only_on_gpu(self, x: Array) -> Array | None:
+        """`x` as an array of a GPU, if to read it would be to copy it from there."""
+        return x if x.device._is_gpu else None
+
     def _in_mlx(self, x: Array) -> Array | None:
         """The same elements in an MLX engine, where they need not pass through the host."""
         return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from ...array.errors import FallbackError
 from ...dispatch.family import Family
 from ...dispatch.observers import Decision, observe
 from ...dispatch.scope import current_scope
+from .stride_tricks import sliding_window_view
 
 if TYPE_CHECKING:
     from ..._backend import MLXBackend
@@ -96,6 +98,7 @@ MEMBERS: dict[str, Any] = {
     **{name: _indexer(name) for name in ("c_", "mgrid", "ogrid", "r_")},
     **{name: as_dtype(getattr(np, name)) for name in _DTYPES},
     "dtype": staticmethod(as_dtype),
+    "lib": SimpleNamespace(stride_tricks=SimpleNamespace(sliding_window_view=sliding_window_view)),
     "ndarray": Array,
 }
 

@@ -189,6 +189,10 @@ _BY_OP = {
     **dict.fromkeys(("place", "putmask"), lambda x: [[x(2, 3), numbers((2, 3), "bool"), x(4)]]),
     "polyfit": lambda x: [[_changed(x(6), lambda t: t + 5 * np.arange(6)), x(6), 1]],
     "ravel_multi_index": lambda x: [[[_positions(3), _positions(2, 1)], (2, 3)]],
+    "special.binom": lambda x: [[x(2, 3), x(3)]],
+    "special.multigammaln": lambda x: [
+        [_changed(x(*shape), lambda a: abs(a) + 2), 3] for shape in [(2, 3), ()]
+    ],
     "unravel_index": lambda x: [[_positions(4, below=6), (2, 3)]],
     "unpackbits": lambda x: [[numbers((2, 3), "uint8")]],
 }

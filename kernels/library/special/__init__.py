@@ -70,6 +70,7 @@ _FAMILIES = (
 )
 _FAMILY_OF = {name: one for one in _FAMILIES for names in one.functions for name in names.split()}
 NAMES = frozenset(_FAMILY_OF)
+ITERATIVE = frozenset(name for name, family in _FAMILY_OF.items() if family.is_long)
 
 
 def compute(target: Target, name: str, shape: Shape, operands: Sequence[KernelOperand]) -> Any:

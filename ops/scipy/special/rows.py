@@ -71,6 +71,13 @@ _WITH_SCIPY = CallCondition(
     "SciPy is not installed", lambda *operands: has_scipy(), lambda s: s.dtype.kind != "c"
 )
 
+#: Where SciPy's value is wrong, and the right one, which the kernels give too.
+_MENDED: dict[str, tuple[Callable[..., Any], float]] = {
+    **dict.fromkeys(("gammaincinv", "gammainccinv"), (lambda a, p: (p < 0) | (p > 1), np.nan)),
+    "nbdtri": (lambda k, n, y: n < 1, np.nan),
+    "stdtrit": (lambda df, p: (df > 0) & (p == 0), -np.inf),
+}
+
 
 def _by_scipy(name: str, *operands: HostArray) -> Any:
     """SciPy dispatches on its arguments, and these are NumPy's, so it does not call back."""
@@ -78,11 +85,16 @@ def _by_scipy(name: str, *operands: HostArray) -> Any:
     if not has_scipy():
         raise ImportError(f"special.{name} of {dtype} needs SciPy on the CPU: pip install scipy")
     function = getattr(importlib.import_module("scipy.special"), name)
+    if name in ("bdtr", "bdtrc", "bdtri"):  # SciPy deprecates a count of trials that is a float.
+        k, n, p = operands
+        is_finite = np.isfinite(n)
+        operands = np.where(is_finite, k, np.nan), np.where(is_finite, n.real, 0).astype(int), p
     with np.errstate(all="ignore"):
-        if name.startswith("bdtr"):  # SciPy deprecates a count of trials that is a float.
-            k, n, p = operands
-            return function(np.where(np.isfinite(n), k, np.nan), n.astype(int), p).astype(dtype)
-        return np.asarray(function(*operands)).astype(dtype, copy=False)
+        result = np.asarray(function(*operands)).astype(dtype, copy=False)
+    if name not in _MENDED:
+        return result
+    is_wrong, right = _MENDED[name]
+    return np.where(is_wrong(*operands), right, result)
 
 
 def _formula(formula: Callable[..., Array]) -> Route:

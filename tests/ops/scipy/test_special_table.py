@@ -35,12 +35,7 @@ def test_has_scipys_values_at_poles_at_ends_and_outside_the_domain(gpu_xp, name,
     function, arity = function_of(gpu_xp, name)
     last = [*FINITE, -0.0, *[-np.inf, np.inf] * (name != "binom")]
     points = np.array(list(itertools.product(*[FINITE] * (arity - 1), last))).T
-    expected = np.array(function_of(CPU, name)[0](*points))
-    # The two differences that the docs name.
-    if name == "stdtrit":
-        expected[(points[0] > 0) & (points[1] == 0)] = -np.inf
-    if name == "nbdtri":
-        expected[points[1] < 1] = np.nan
+    expected = np.asarray(function_of(CPU, name)[0](*points))
     with mlxbackend.forbid_fallback():
         result = function(*map(gpu_xp.asarray, points.astype(dtype)))
     assert_same(result, expected.astype(dtype), rtol=1e-5, atol=1e-7)
@@ -58,6 +53,13 @@ def test_ends_on_extreme_operands_and_passes_nan_on(gpu_xp, name):
     assert np.isnan(result[is_ordinary & np.isnan(points).any(axis=0)]).all()
     if name.endswith(("tr", "trc", "inc", "incc")):
         assert not ((result < 0) | (result > 1)).any()
+
+
+def test_mends_the_values_that_scipy_has_wrong(xp):
+    assert xp.special.stdtrit(3, 0) == -np.inf
+    assert xp.isnan(xp.special.nbdtri(1, 0, 1))
+    for function in (xp.special.gammaincinv, xp.special.gammainccinv):
+        assert xp.isnan(function(xp.linspace(0, 2, 9)[:, None], [-0.25, 1.25])).all()
 
 
 def test_whole_results_are_exact(gpu_xp):

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from einops._backends import AbstractBackend
 
-from ._backend import default_backend
-from ._namespace import backend_of
-from .array.array import Array
+from .._backend import default_backend
+from .._namespace import backend_of
+from ..array.array import Array
 
 
 class EinopsBackend(AbstractBackend):
