@@ -60,7 +60,7 @@ def eval(*trees_of_arrays: Any) -> None:
     """Finish the lazy work behind these arrays, or containers of them."""
     data: dict[Any, list[Any]] = {}
     for x in trees.arrays_of(trees_of_arrays):
-        data.setdefault(x._engine, []).append(x._data)
+        data.setdefault(x._engine, []).append(x._held)
     for engine, own in data.items():
         engine._finish(own)
 

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from mlxbackend import MLXBackend, get_backend
+from mlxbackend.auto import placement, site
 from mlxbackend.engines.mlx.processor import gpu_count
 
 os.environ["SCIPY_ARRAY_API"] = "1"  # SciPy reads it once, when it is first imported.
@@ -37,3 +38,13 @@ def xp(request: pytest.FixtureRequest) -> MLXBackend:
 def gpu_xp(request: pytest.FixtureRequest) -> MLXBackend:
     """A backend on each device that takes a GPU's routes."""
     return get_backend(request.param)
+
+
+@pytest.fixture
+def events(gpu_xp):
+    """ "auto" uses each device that takes a GPU's routes. This lists what travels."""
+    placement.forget_trips()
+    site.watchers.append((seen := []).append)
+    with site.using(str(gpu_xp.device)):
+        yield seen
+    site.watchers.remove(seen.append)

@@ -196,7 +196,7 @@ def test_an_installed_device_is_found_by_its_name_and_by_a_pickle(installed, tmp
 import pickle, numpy as np
 x = pickle.load(open('x', 'rb'))
 assert (str(x.device), float(x.sum())) == ('disk', 999)
-assert isinstance(x._data, np.memmap) and isinstance((x + x)._data, np.memmap)
+assert isinstance(x._held, np.memmap) and isinstance((x + x)._held, np.memmap)
 """
     for script in (save, load):
         run(sys.executable, "-c", script, cwd=tmp_path, env=installed)

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 from dask.array import dispatch, register_chunk_type
+from dask.sizeof import sizeof
 
 from .._namespace import backend_of
 from ..array.array import Array
 
 register_chunk_type(Array)
+sizeof.register(Array, lambda x: x.nbytes)  # Workers go by it when they spill to disk.
 
 
 def _on_device(name: str) -> Any:
@@ -31,3 +33,4 @@ dispatch.concatenate_lookup.register(Array, _on_device("concatenate"))
 dispatch.take_lookup.register(Array, _on_device("take"))
 dispatch.tensordot_lookup.register(Array, _on_device("tensordot"))
 dispatch.percentile_lookup.register(Array, _percentile)
+dispatch.to_numpy_dispatch.register(Array, lambda x, **options: np.asarray(x))

@@ -325,10 +325,6 @@ class Array(Handle, NumpyMethods, MemoryMethods):
     def __str__(self) -> str:
         return repr(self) if self._is_traced else printing.shown(self, str, "str")
 
-    def __sizeof__(self) -> int:
-        """With the elements, as in NumPy. dask's workers go by it when they spill to disk."""
-        return object.__sizeof__(self) + self.nbytes
-
     def __format__(self, spec: str, /) -> str:
         if self._is_scalar and not self._is_traced:
             return format(self._read("format")[()], spec)

@@ -29,7 +29,7 @@ def to_numpy(x: Handle, dtype: Any, copy: bool | None) -> HostArray:
     """
     converts = x._dtype is dtypes.bfloat16 or (dtype is not None and dtype != x._dtype._numpy)
     if copy is None:
-        can_share = not (converts or x._is_scalar) and x._engine._can_share(x._data)
+        can_share = not (converts or x._is_scalar) and x._engine._can_share(x._held)
         copy = x._backend._device._is_gpu or not can_share
     if copy:
         return x._engine._export(x._array, dtype)

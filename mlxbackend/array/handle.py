@@ -30,9 +30,9 @@ class Handle:
     __slots__ = (
         "__weakref__",
         "_backend",
-        "_data",
         "_dtype",
         "_engine",
+        "_held",
         "_is_0d_array",
         "_is_read_only",
         "_shape",
@@ -51,7 +51,7 @@ class Handle:
     ) -> None:
         self._backend = backend
         self._engine = engine
-        self._data = data
+        self._held = data  # Not `_data`, which `numpy.ma` takes for the values of any object.
         self._dtype = dtype
         self._shape = shape
         self._is_read_only = is_read_only
@@ -86,12 +86,12 @@ class Handle:
     @property
     def _tracers(self) -> int:
         """How the transforms that are running trace this array."""
-        return self._engine._tracers(self._data)
+        return self._engine._tracers(self._held)
 
     @property
     def _is_traced(self) -> bool:
         """Also true of an array that has escaped from `compile` or `vmap`."""
-        return bool(self._tracers) or not self._engine._has_value(self._data)
+        return bool(self._tracers) or not self._engine._has_value(self._held)
 
     def _host(self) -> HostArray:
         """The values, for NumPy to read. bfloat16 comes as float32."""
@@ -115,7 +115,7 @@ class Handle:
 
     def _alias(self, backend: MLXBackend) -> Self:
         return type(self)(
-            backend, self._engine, self._data, self._dtype, self._shape, self._is_read_only
+            backend, self._engine, self._held, self._dtype, self._shape, self._is_read_only
         )._marked(self._is_scalar)
 
     def _copy(self, backend: MLXBackend | None = None, shape: Shape | None = None) -> Array:
@@ -132,7 +132,7 @@ class Handle:
     def _require_writable(self) -> None:
         if self._is_read_only:
             raise ValueError("assignment destination is read-only, as a broadcast or a diagonal is")
-        self._engine._require_writable(self._data)
+        self._engine._require_writable(self._held)
 
 
 def from_host(backend: MLXBackend, values: HostArray, dtype: DType | None = None) -> Array:

@@ -171,7 +171,7 @@ class MemoryMethods:
         x._require_writable()
         resized = xp.zeros(as_shape(shape[0] if len(shape) == 1 else shape), dtype=x.dtype)
         resized.reshape(-1)[: x.size] = x.reshape(-1)[: resized.size]
-        x._engine, x._data, x._shape = resized._engine, resized._data, resized._shape
+        x._engine, x._held, x._shape = resized._engine, resized._held, resized._shape
 
     def tobytes(self, order: Order = "C") -> bytes:
         """The bytes of the elements, in row order or in Fortran's."""

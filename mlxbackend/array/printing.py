@@ -29,7 +29,9 @@ def edges(x: Array) -> Array:
 
 
 def shown(x: Array, show: Callable[[HostArray], str], purpose: str) -> str:
-    resident = x._engine._only_on_gpu(x) if is_summarized(x) else None
+    # Without edges, NumPy chooses its format by all the elements.
+    has_edges = is_summarized(x) and np.get_printoptions()["edgeitems"]
+    resident = x._engine._only_on_gpu(x) if has_edges else None
     if resident is None:
         return show(x._read(purpose))
     values = edges(resident)._read(purpose)
@@ -39,9 +41,10 @@ def shown(x: Array, show: Callable[[HostArray], str], purpose: str) -> str:
 
 def as_numpys_repr(x: Array) -> str:
     """With the shape of the whole, which NumPy puts on a line of its own if it does not fit."""
-    head, found, facts = shown(x, repr, "repr").partition("shape=")
-    if not found:
-        return head
+    text = shown(x, repr, "repr")
+    head, found, facts = text.partition("shape=")
+    if not (found and is_summarized(x)):
+        return text
     head, facts = head.rstrip(), f"shape={x.shape}{facts.partition(')')[2]}"
     fits = len(head.rpartition("\n")[2]) + len(facts) < np.get_printoptions()["linewidth"]
     return head + (" " if fits else "\n" + " " * len("array(")) + facts

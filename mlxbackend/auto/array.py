@@ -71,7 +71,7 @@ class ndarray(Placed, metaclass=_AlsoNumpys):
 
     _backend = property(lambda self: backend())
     _engine = property(lambda self: backend()._device._engine)
-    _data = property(lambda self: self)
+    _held = property(lambda self: self)
     _dtype = property(lambda self: FROM_NUMPY[self.dtype])
     _shape = property(operator.attrgetter("shape"))
     _is_0d_array = True
@@ -284,6 +284,15 @@ class ndarray(Placed, metaclass=_AlsoNumpys):
     def __contains__(self, value: Any) -> bool:
         return bool(np.any(self == value))
 
+    def __repr__(self) -> str:
+        return printing.as_numpys_repr(self)
+
+    def __str__(self) -> str:
+        return printing.shown(self, str, "str")
+
+    def __format__(self, spec: str, /) -> str:
+        return format(self._host(), spec) if spec or not self.ndim else str(self)
+
     def __copy__(self) -> Any:
         return self.copy("K")
 
@@ -321,18 +330,15 @@ def _method(name: str) -> Callable[..., Any]:
     return method
 
 
-def _shown(name: str) -> Callable[..., Any]:
+def _converted(name: str) -> Callable[..., Any]:
     def method(self: ndarray, *args: Any) -> Any:
-        if name in _PRINTERS and (form := self._only_on_gpu()) is not None:
-            return _PRINTERS[name](form)
-        if name in ("__repr__", "__str__", "__format__") or self.size == 1:
+        if self.size == 1:
             return getattr(self._host(), name)(*args)
         return getattr(self._layout(), name)(*args)  # It raises.
 
     return method
 
 
-_PRINTERS: dict[str, Callable[[Array], str]] = {"__repr__": printing.as_numpys_repr, "__str__": str}
 _CONSTRUCTOR = Function("ndarray", np.ndarray, None, costs.SERIAL, keeps=True, shows=False)
 _ARITHMETIC = {
     "add": np.add, "sub": np.subtract, "mul": np.multiply, "truediv": np.divide,
@@ -363,8 +369,8 @@ def _members() -> Iterator[tuple[str, Any]]:
         ({k: v for k, v in _ARITHMETIC.items() if k != "divmod"}, "i", operators.in_place),
     ]:
         yield from ((f"__{prefix}{name}__", make(name, ufunc)) for name, ufunc in table.items())
-    for name in ("bool", "int", "float", "complex", "index", "repr", "str", "format"):
-        yield f"__{name}__", _shown(f"__{name}__")
+    for name in ("bool", "int", "float", "complex", "index"):
+        yield f"__{name}__", _converted(f"__{name}__")
     for name in dir(np.ndarray):
         if name[0] != "_" and name not in vars(ndarray) and callable(getattr(np.ndarray, name)):
             yield name, _method(name)

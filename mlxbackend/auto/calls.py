@@ -136,7 +136,7 @@ class _Call:
         def taken(x: Any) -> Any:
             if type(x) is not Array:
                 return x
-            if type(x._data) is not self.cls and any(x is one for one in self.targets):
+            if type(x._held) is not self.cls and any(x is one for one in self.targets):
                 return x
             if x._is_scalar:
                 return x._host()[()]
@@ -234,17 +234,17 @@ class _Call:
             return result
         if result._dtype is dtypes.bfloat16:
             raise Unfit("NumPy has no bfloat16")
-        storage = result._data.storage
+        storage = result._held.storage
         for x in [*self.targets, *self.own]:  # Two of ours may have one form.
             form = forms.get(id(x))
             if result is form:
                 return x
-            if form is not None and storage is form._data.storage and not result._is_scalar:
+            if form is not None and storage is form._held.storage and not result._is_scalar:
                 home = x._home
-                if home.gpu is None or storage is not home.gpu._data:
+                if home.gpu is None or storage is not home.gpu._held:
                     raise Unfit("the result would be a view of a copy")
                 x._layout()
-                values = views.view(result._data.recipe, home.frame).view()
+                values = views.view(result._held.recipe, home.frame).view()
                 if self.function.name == "einsum":  # NumPy's diagonal can be written to here.
                     values.flags.writeable = x._values.flags.writeable
                 elif result._is_read_only or not x._values.flags.writeable:
@@ -254,7 +254,7 @@ class _Call:
         if not (result._shape and result.size):
             values = np.array(result._host())
             return values[()] if result._is_scalar else self.cls._of(values)
-        if type(result._data) is Storage and is_alone and not result._is_read_only:
+        if type(result._held) is Storage and is_alone and not result._is_read_only:
             return self.cls._adopting(result)
         if _asks_for_order(self.function.name, self.args, self.kwargs) and is_fortran(result):
             turned = self.cls._adopting(result.T._copy())
@@ -326,8 +326,8 @@ def _asks_for_order(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) ->
 
 def _settle_checks(x: Array) -> None:
     """A script expects an error at the call, and not when the result is read."""
-    if x._data.storage.checks:
-        x._data.storage.finish()
+    if x._held.storage.checks:
+        x._held.storage.finish()
 
 
 def _is_traced(x: Any) -> bool:

@@ -44,7 +44,7 @@ class AutoEngine(Engine):
         data[...] = values
 
     def _assign(self, x: Array, value: Array) -> None:
-        x._data[...] = value._data if value._engine is self else value
+        x._held[...] = value._held if value._engine is self else value
 
     def _copy(self, xp: MLXBackend, x: Array, shape: Shape) -> Array:
         copy: Any = ndarray._reading(x).copy()
@@ -53,27 +53,27 @@ class AutoEngine(Engine):
     def _item(self, x: Array, key: Any) -> Array:
         if not _is_plain(x):
             return super()._item(x, key)
-        return _for_standard(x._data[key], x._backend)  # type: ignore[no-any-return]
+        return _for_standard(x._held[key], x._backend)  # type: ignore[no-any-return]
 
     def _set_item(self, x: Array, key: Any, value: Any) -> None:
         if not _is_plain(x) or x._is_read_only:
             return super()._set_item(x, key, value)
-        x._data[key] = value
+        x._held[key] = value
 
     def _can_share(self, data: Any) -> bool:
         return not current_scope().trace
 
     def _share(self, x: Array) -> HostArray:
-        values: HostArray = x._data._lent()
+        values: HostArray = x._held._lent()
         if x._is_read_only:
             values.flags.writeable = False
         return values
 
     def _shares_memory(self, a: Array, b: Array) -> bool:
-        return np.shares_memory(a._data._layout(), b._data._layout())
+        return np.shares_memory(a._held._layout(), b._held._layout())
 
     def _only_on_gpu(self, x: Array) -> Array | None:
-        return x._data._only_on_gpu()  # type: ignore[no-any-return]
+        return x._held._only_on_gpu()  # type: ignore[no-any-return]
 
     def _in_mlx(self, x: Array) -> Array | None:
         """`compile` must see the values that it captures, to know when they have changed."""
@@ -81,15 +81,15 @@ class AutoEngine(Engine):
         if site.gpu is None or (trace and trace.snapshots is not None) or not x.size:
             return None
         with lock:
-            resident: Array | None = x._data._on_gpu()
+            resident: Array | None = x._held._on_gpu()
         return resident
 
     def _is_ready(self, data: Any) -> bool:
-        return all(x._engine._is_ready(x._data) for x in _on_gpu_alone([data]))
+        return all(x._engine._is_ready(x._held) for x in _on_gpu_alone([data]))
 
     def _finish(self, data: Sequence[Any], *, checks: bool = True) -> None:
         if arrays := _on_gpu_alone(data):
-            arrays[0]._engine._finish([x._data for x in arrays], checks=checks)
+            arrays[0]._engine._finish([x._held for x in arrays], checks=checks)
 
     def _planner(self, xp: MLXBackend) -> Any:
         return _Placer(xp)
@@ -130,9 +130,9 @@ def _through_numpys(function: Function, xp: MLXBackend, args: Any, kwargs: dict[
     owners: dict[int, Array] = {}
 
     def data_of(x: Any) -> Any:
-        if type(x) is not Array or type(x._data) is not ndarray:
+        if type(x) is not Array or type(x._held) is not ndarray:
             return x
-        data: Any = x._data.copy() if x._is_scalar else x._data  # No view may reach a scalar.
+        data: Any = x._held.copy() if x._is_scalar else x._held  # No view may reach a scalar.
         if x._is_read_only and not data._is_read_only:
             (data := data._alias_of_own()).setflags(write=False)
         if not x._is_scalar and x._backend is xp:
@@ -177,7 +177,7 @@ class _Placer:
         is_writing = function.targets and function.targets(args, kwargs)
         is_aliasing = function.viewed or function.cost is costs.FREE or is_writing
         for x in found:
-            is_foreign = type(x) is Array and type(x._data) is not ndarray
+            is_foreign = type(x) is Array and type(x._held) is not ndarray
             if _is_bfloat16(x) or (is_foreign and (is_aliasing or x._is_traced)):
                 return op(family, args, kwargs)
         options = {key: value for key, value in kwargs.items() if key != "device"}

@@ -73,7 +73,7 @@ def ufunc(name: str) -> Callable[..., Any]:
 
 
 def special(name: str, scipys: np.ufunc) -> Callable[..., Any]:
-    """For SciPy's own ufunc, where it would give the dtype that we give."""
+    """For SciPy's own ufunc, in the dtype that SciPy would choose."""
     find = attrgetter(name)
 
     def run(xp: Any, /, *operands: Any, out: Any = None, **options: Any) -> Any:
@@ -81,9 +81,12 @@ def special(name: str, scipys: np.ufunc) -> Callable[..., Any]:
         given = [x if type(x) in PYTHON_SCALARS else xp.asarray(x) for x in operands]
         types = [x.dtype._numpy if type(x) is Array else type(x) for x in given]
         dtype = scipys.resolve_dtypes((*types, None))[-1]
-        if options or dtype.kind != "f" or dtype != xp.result_type(*given, 1.0):
+        if options or dtype not in ("float32", "float64"):
             raise Unfit("only SciPy has these options or dtypes")
-        return xp.positive(find(xp)(*given), *outs) if outs[0] is not None else find(xp)(*given)
+        result = find(xp)(
+            *[xp.astype(x, dtype, copy=False) if type(x) is Array else x for x in given]
+        )
+        return result if outs[0] is None else xp.positive(result, *outs)
 
     return run
 

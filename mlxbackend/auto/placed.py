@@ -52,8 +52,8 @@ class Placed(Array):
     @classmethod
     def _reading(cls, x: Array) -> Self:
         """The values of any other array, which a write to the result may not reach."""
-        if type(x._data) is cls:
-            return x._data._alias_of_own()
+        if type(x._held) is cls:
+            return x._held._alias_of_own()
         if site.gpu and x._engine is site.gpu.device._engine and x.ndim and x.size:
             return cls._adopting(x._copy(site.gpu))
         return cls._borrowing(np.asarray(x))

@@ -129,7 +129,7 @@ class Residence:
         )
         if layout is None:
             return None
-        data, is_read_only = View(whole._data, layout), not values.flags.writeable
+        data, is_read_only = View(whole._held, layout), not values.flags.writeable
         view = Array(whole._backend, whole._engine, data, dtype, layout.shape, is_read_only)
         return view._marked()
 

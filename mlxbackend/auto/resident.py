@@ -43,10 +43,10 @@ def _computed(function: Function, cls: Any, operands: tuple[Any, ...]) -> Array 
         result: Array = function.gpu(site.gpu, *forms)  # type: ignore[misc]
     except Exception:  # The long way hands it to NumPy.
         return None
-    if type(result._data) is not Storage or result._data.checks or not result.size:
+    if type(result._held) is not Storage or result._held.checks or not result.size:
         return None
     placement.earn(saving, homes)
-    return None if any(result._data is home.gpu._data for home in homes) else result
+    return None if any(result._held is home.gpu._held for home in homes) else result
 
 
 def _form(home: Residence | None, values: HostArray | None) -> Array | None:

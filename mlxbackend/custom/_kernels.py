@@ -123,7 +123,7 @@ def _launchable(name: str, xp: MLXBackend, arrays: Sequence[Array], advice: str)
     if not xp.device._is_gpu:
         raise ValueError(f"kernel {name}: the inputs are on the CPU; move them to 'gpu' or 'sim'")
     for x in arrays:
-        x._engine._note_use(x._data)
+        x._engine._note_use(x._held)
         if x._tracers & DIFFERENTIATED:
             raise TraceError(f"kernel {name} has no gradient; {advice}")
     return list(map(xp.device._mlx_engine.unwrap, arrays))

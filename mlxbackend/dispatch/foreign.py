@@ -53,7 +53,7 @@ class ResultCheck:
         self, xp: MLXBackend, operands: tuple[Array, ...], options: dict[str, Any], result: Any
     ) -> None:
         if any(route.in_place for route in self._op.routes):
-            if result is not None and getattr(result, "_data", None) is not operands[0]._data:
+            if result is not None and getattr(result, "_held", None) is not operands[0]._held:
                 raise TypeError(f"{self._who} must write to its first operand")
             return
         for x in result if isinstance(result, tuple) else (result,):

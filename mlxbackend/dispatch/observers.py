@@ -108,10 +108,10 @@ class Profile:
         for value in result if isinstance(result, tuple) else (result,):
             if (
                 isinstance(value, Array)
-                and value._engine._has_value(value._data)
+                and value._engine._has_value(value._held)
                 and not value._tracers
             ):
-                value._engine._finish([value._data], checks=False)
+                value._engine._finish([value._held], checks=False)
         own = time.perf_counter() - began - (self._seconds - counted)
         key = (decision.op, decision.route)
         row = self._rows.setdefault(key, ProfileRow(*key))

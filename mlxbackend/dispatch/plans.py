@@ -86,7 +86,7 @@ class Plans:
             plans[signature] = bool(arrays)
         elif known is True:
             # A recorder knows data by its identity, so it could not tell `f(x, x)` from `f(x, y)`.
-            is_each_once = len({id(x._data) for x in arrays}) == len(arrays)
+            is_each_once = len({id(x._held) for x in arrays}) == len(arrays)
             if is_each_once and (recorder := self._engine._recorder(self._backend, arrays)):
                 with changed_scope(recorder=recorder):
                     result = op(family, args, kwargs)
@@ -110,7 +110,7 @@ class Plans:
                 if x._engine is not self._engine or x._backend is not self._backend:
                     return False
                 arrays.append(x)
-                own = x._data
+                own = x._held
                 facts += x._dtype.name, x._shape or x._is_scalar, self._fact(own), x._is_read_only
             elif kind in _EXACT_TYPES:
                 facts += kind, x

@@ -109,7 +109,7 @@ class Routed(Generic[Result]):
     ) -> Any:
         tracers = 0
         for operand in operands:
-            operand._engine._note_use(operand._data)
+            operand._engine._note_use(operand._held)
             tracers |= operand._tracers
         if self.data_dependent and tracers & ABSTRACT:
             raise TraceError(

@@ -57,7 +57,7 @@ def is_summed_as_it_is(channel: Link, x: Array) -> bool:
 
 def total_as_it_is(channel: Link, x: Array) -> Array:
     engine = x.device._mlx_engine
-    x._engine._finish([x._data])
+    x._engine._finish([x._held])
     evaluate(data := engine.unwrap(x))
     data = channel.run("all_sum", data)
     memory.require_within_limit(0)  # Only now, or this rank would miss a call that the others make.

@@ -96,11 +96,11 @@ class Engine(ABC):
         recorder = current_scope().recorder
         result = self._wrap_host(xp, copy(_operand(x, recorder)), x._dtype)
         if recorder:
-            recorder.add(copy, [x._data], result._data)
+            recorder.add(copy, [x._held], result._held)
         return result
 
     def _read(self, x: Array) -> HostArray:
-        values = self.to_numpy(x._data)
+        values = self.to_numpy(x._held)
         trace = (scope := current_scope()).trace
         if scope.recorder:
             scope.recorder.abandon()
@@ -120,12 +120,12 @@ class Engine(ABC):
         if not self.has_host_memory:
             raise ValueError(f"NumPy can see an array on device '{x.device}' only as a copy")
         stay_unplanned()
-        return self.to_numpy(x._data).view()
+        return self.to_numpy(x._held).view()
 
     def _view(self, x: Array, step: ViewStep) -> Any:
-        data = self.view(x._data, step)
+        data = self.view(x._held, step)
         if recorder := current_scope().recorder:
-            recorder.add(step, [x._data], data)
+            recorder.add(step, [x._held], data)
         return data
 
     def _item(self, x: Array, key: Any) -> Array:
@@ -137,7 +137,7 @@ class Engine(ABC):
 
     def _can_reshape(self, x: Array, shape: Shape) -> bool:
         try:
-            self.view(x._data, lambda values: values.reshape(shape, copy=False))
+            self.view(x._held, lambda values: values.reshape(shape, copy=False))
         except ValueError:
             return False
         return True
@@ -156,7 +156,7 @@ class Engine(ABC):
             found.append(values)
             return values
 
-        self.view(x._data, look)
+        self.view(x._held, look)
         return found
 
     def _reinterpreted(self, x: Array, dtype: DType) -> Array:
@@ -164,7 +164,7 @@ class Engine(ABC):
         stay_unplanned()
         if dtype not in self.dtypes or current_scope().trace:
             return x._backend._device._mlx_engine._reinterpreted(x, dtype)
-        data = self.view(x._data, lambda values: values.view(dtype._numpy))
+        data = self.view(x._held, lambda values: values.view(dtype._numpy))
         shape = x._shape and (*x._shape[:-1], x._shape[-1] * x.itemsize // dtype.itemsize)
         return Array(x._backend, self, data, dtype, shape, x._is_read_only)
 
@@ -200,11 +200,11 @@ class Engine(ABC):
     def _assign(self, x: Array, value: Array) -> None:
         values = value._host()
         # NumPy misses some overlaps, as in `x[::2] = x[:3]`.
-        if self.has_host_memory and np.may_share_memory(own := self.to_numpy(x._data), values):
+        if self.has_host_memory and np.may_share_memory(own := self.to_numpy(x._held), values):
             if identity(own) == identity(values):  # As at the end of `x[1:] += 1`.
                 return
             values = values.copy()
-        self.write(x._data, values)
+        self.write(x._held, values)
 
     def _update(self, x: Array, change: Callable[[HostArray], None]) -> None:
         """Let NumPy change the values in place."""
@@ -263,10 +263,10 @@ class Engine(ABC):
 
         def kept(x: Array) -> Array:
             """A function may give back its operand, which a later write must not reach."""
-            return x._copy() if any(x._data is one._data for one in own) else stored(x)
+            return x._copy() if any(x._held is one._held for one in own) else stored(x)
 
         own = [x if x._engine is self else self._copy(xp, x, x._shape) for x in operands]
-        result = _each(wrap, route.run(*[x._data for x in own], **options))
+        result = _each(wrap, route.run(*[x._held for x in own], **options))
         check(xp, operands, options, result)
         return _each(kept, result)
 
@@ -283,7 +283,7 @@ class Engine(ABC):
 def _operand(x: Array, recorder: Recorder | None) -> HostArray:
     """The values for a leaf, which unlike any other read leave the op fit for a plan."""
     is_bare = recorder and x._engine._plan_fact and x._engine.has_host_memory
-    return x._data if is_bare else x._host()
+    return x._held if is_bare else x._host()
 
 
 def stored(x: Array) -> Array:

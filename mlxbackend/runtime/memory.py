@@ -112,7 +112,7 @@ class Memory(Family):
 
     def is_ready(self, x: Array, /) -> bool:
         """Whether `x` is known to be computed, as after a read, `eval` or its turn in a stream."""
-        return _own(x, "is_ready")._engine._is_ready(x._data)
+        return _own(x, "is_ready")._engine._is_ready(x._held)
 
     def shares_memory(self, a: Array, b: Array, /) -> bool:
         """Whether some element is in both arrays, so that a write to one shows in the other."""

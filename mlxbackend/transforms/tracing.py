@@ -49,7 +49,7 @@ def traced_input(x: Array) -> mx.array:
 
 
 def _unwrapped(x: Array) -> mx.array:
-    x._engine._note_use(x._data)
+    x._engine._note_use(x._held)
     return bits_of(x.device._mlx_engine.unwrap(x))
 
 
@@ -86,8 +86,8 @@ class TracedFunction:
             pairs = zip(self._input_types, inputs, strict=True)
             arrays = [one.wrap(x, (), tracers) for one, x in pairs]
             for x, is_scalar in zip(arrays, self._are_scalars, strict=True):
-                x._marked(is_scalar)._data.tracers = tracers
-                trace.inputs.add(x._data)
+                x._marked(is_scalar)._held.tracers = tracers
+                trace.inputs.add(x._held)
             outputs, self._result = trees.flatten(
                 self._function(trees.unflatten(self._arguments, arrays))
             )
@@ -121,7 +121,7 @@ class TracedFunction:
             if self._transform == "vmap":
                 check.verify = partial(_verify_each, template.verify)
             for x in arrays:
-                x._data.defer(check)
+                x._held.defer(check)
         return arrays
 
 

@@ -101,3 +101,22 @@ def test_a_result_does_not_depend_on_where_the_values_came_from(xp, dtype):
     expected = np.asarray(xp.exp(x))
     for same in (values.tolist(), xp.to_mlx(x), values[::-1].copy()[::-1]):
         assert_same(xp.exp(xp.asarray(same, dtype=dtype)), expected)
+
+
+def test_masked_arrays_read_our_values(xp):
+    x = xp.asarray([1.0, 2.0, 3.0])
+    assert np.ma.where([True, False, True], x, 0.0).tolist() == [1, 0, 3]
+    assert np.ma.getdata(x).tolist() == [1, 2, 3]
+
+
+def test_numpy_knows_the_kind_of_our_dtypes(xp):
+    assert np.isdtype(xp.float32, "real floating")
+    assert np.isdtype(xp.uint8, ("bool", "integral"))
+    assert not np.isdtype(xp.float32, "integral")
+    assert not isinstance(xp.float32, np.dtype)
+
+
+def test_a_view_of_raw_bytes_is_numpys_and_read_only(xp):
+    records = xp.asarray([1, 2], dtype=xp.int16).view("V2")
+    assert records.tolist() == [b"\x01\x00", b"\x02\x00"]
+    assert not records.flags.writeable

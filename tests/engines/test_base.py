@@ -62,7 +62,7 @@ def test_its_own_function_runs_first_and_the_rest_goes_through_numpy(backend_on)
     assert_same(xp.sort(-x), np.array([-3.0, -2, -1]))
     assert engine.negative.call_count == 1
     assert [xp.explain(op, x).route for op in ("negative", "sort")] == ["native", "host"]
-    assert type(xp.sort(x)._data) is Tensor
+    assert type(xp.sort(x)._held) is Tensor
 
 
 @pytest.mark.parametrize(
@@ -126,7 +126,7 @@ def test_mlx_keeps_the_dtypes_that_it_leaves_out(backend_on):
     x[0] = 0.3
     assert_same(-x, np.array([-0.3, -0.2]))
     assert not engine.negative.called
-    assert type((-x.astype("float32"))._data) is Tensor
+    assert type((-x.astype("float32"))._held) is Tensor
 
 
 def test_nothing_above_the_engines_asks_about_cuda_or_the_simulator():

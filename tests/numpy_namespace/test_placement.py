@@ -1,11 +1,14 @@
 """Where work runs on "auto", by what travels between the host and the GPU."""
 
+import pickle
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy
 import pytest
+from child_process import run_in_child
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import _ufuncs
 
 import mlxbackend
 import mlxbackend.numpy as np
@@ -290,7 +293,7 @@ def test_numpys_own_functions_stay_on_the_device(events):
     for one in (x, standard):
         results = [numpy.sin(one), numpy.concatenate([one, one]), numpy.add.accumulate(one)]
         assert [type(result) for result in results] == [type(one)] * 3
-        assert all(is_on_gpu(result._data) for result in results)
+        assert all(is_on_gpu(result._held) for result in results)
     assert not events
     assert_allclose(results[0], numpy.sin(grid(numpy)), atol=1e-6)
 
@@ -305,7 +308,7 @@ def test_the_standards_namespace_places_its_work_too(events):
     small, large = xp.arange(4.0), xp.ones((N, N))
     assert (small.dtype, str(small.device)) == (xp.float64, "auto")
     total = xp.sum(product := xp.exp(large) @ large)
-    assert (is_on_gpu(small._data), is_on_gpu(product._data)) == (False, True)
+    assert (is_on_gpu(small._held), is_on_gpu(product._held)) == (False, True)
     assert (type(total), total._is_scalar) == (mlxbackend.Array, True)
     assert float(total) == pytest.approx(numpy.e * N**3)
 
@@ -336,3 +339,38 @@ def test_without_a_gpu_all_is_numpys():
     with site.using("cpu"):
         x = np.ones((N, N))
         assert not is_on_gpu(x @ x + 1)
+
+
+def test_an_unpickled_array_can_move_to_the_gpu(events):
+    x = pickle.loads(pickle.dumps(np.array(numpy.ones(10**5, "float32"))))
+    with mlxbackend.forbid_fallback():
+        np.exp(x), np.sin(x)
+    assert [one.kind for one in events] == ["upload"]
+
+
+def test_scipys_own_ufuncs_run_our_kernels(events):
+    values = numpy.linspace(0.5, 9, 50, dtype="float32")
+    x, out = np.array(values), np.empty(50, "float32")
+    with mlxbackend.forbid_fallback():
+        results = [
+            _ufuncs.gammainc(2, x),
+            _ufuncs.psi(x),
+            _ufuncs.j0(x, out=out),
+            _ufuncs._zeta(2, x),
+        ]
+    assert {one.kind for one in events} == {"upload"}
+    assert results[2] is out
+    expected = (
+        _ufuncs.gammainc(2, values),
+        _ufuncs.psi(values),
+        _ufuncs.j0(values),
+        _ufuncs._zeta(2, values),
+    )
+    for pair in zip(results, expected, strict=True):
+        assert_allclose(*pair, 1e-5, 1e-6, strict=True)
+    assert _ufuncs.j0(x.astype("float16")).dtype == _ufuncs.j0(values.astype("float16")).dtype
+
+
+def test_it_can_be_the_default_device(gpu_xp):
+    devices = {"MLXBACKEND_DEVICE": "auto", "MLXBACKEND_AUTO_DEVICE": str(gpu_xp.device)}
+    assert run_in_child(gpu_xp, "print(mlxbackend.ones(1).device)", **devices) == "auto\n"

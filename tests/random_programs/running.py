@@ -58,10 +58,10 @@ class Runner:
 
         The CPU, like NumPy, gives some results of transposed operands in another order.
         """
-        data = getattr(x, "_data", None)
+        data = getattr(x, "_held", None)
         if not isinstance(data, np.ndarray) or data.flags.c_contiguous:
             return x
-        others = [one._data for one in self.held("v").values()]
+        others = [one._held for one in self.held("v").values()]
         is_alias = any(np.shares_memory(data, one) for one in others if type(one) is type(data))
         return x if is_alias else x.copy()
 

@@ -30,7 +30,7 @@ _CPU_WAIT_BYTES, _GPU_WAIT_BYTES = 512 << 10, 32 << 20
 
 def into_view(engine: MLXEngine, x: Array, value: Array) -> None:
     """For a view that is not empty, of a storage that is not lent. Hold the lock."""
-    view, given, processor = x._data, value._data, engine.processor
+    view, given, processor = x._held, value._held, engine.processor
     storage: Storage = view.storage
     scope = current_scope()
     if value._engine is engine and not (scope.trace or storage.tracers or given.storage.tracers):
@@ -77,7 +77,7 @@ def _patched(view: View, term: Term, processor: Processor) -> AnyArray | None:
 
 
 def _with_waiting_write(engine: MLXEngine, x: Array, value: Array) -> Writes | None:
-    storage, layout, processor = x._data.storage, x._data.layout, engine.processor
+    storage, layout, processor = x._held.storage, x._held.layout, engine.processor
     if not (recording.is_on(engine) and writes.can_wait(layout, x._dtype.itemsize)):
         return None
     if (values := _values_for_later(engine, value)) is None or _would_copy(x, processor):
@@ -87,10 +87,10 @@ def _with_waiting_write(engine: MLXEngine, x: Array, value: Array) -> Writes | N
 
 
 def _values_for_later(engine: MLXEngine, value: Array) -> Any:
-    if value._data.layout:
+    if value._held.layout:
         window = recording.window(engine, value)
         return window if window and writes.can_take(window) else None
-    if term := value._data.waiting:
+    if term := value._held.waiting:
         return term.arguments[0] if term.step.only_reads else term
     return engine.unwrap(value)
 
@@ -100,7 +100,7 @@ def _would_copy(x: Array, processor: Processor) -> bool:
 
     A loop that reads and writes rows would then be quadratic.
     """
-    storage: Storage = x._data.storage
+    storage: Storage = x._held.storage
     if not storage.has_live_slice or storage.tracers or current_scope().trace:
         return False
     wait = _GPU_WAIT_BYTES if processor.is_gpu else _CPU_WAIT_BYTES

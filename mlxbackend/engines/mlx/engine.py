@@ -109,10 +109,10 @@ class MLXEngine(Engine):
     def copy_to_host(self, x: Array, values: HostArray) -> None:
         """Into C-ordered `values`, with no array on the way."""
         if self.processor.is_cuda and not (self._is_at_hand(x) or current_scope().trace):
-            self._finish([x._data])
+            self._finish([x._held])
             cuda_copies.download(bits_of(self.unwrap(x)), values, self.processor)
         else:
-            values[...] = self.to_numpy(x._data)
+            values[...] = self.to_numpy(x._held)
 
     def view(self, data: Any, step: Any) -> View:
         return View(data.storage, layout_after(data.layout or data.data.shape, step))
@@ -154,7 +154,7 @@ class MLXEngine(Engine):
 
         An op that reads from any address, and never returns its operand, can spare a slice a copy.
         """
-        if current_scope().is_compiled and not (x._tracers or is_printable(x._data)):
+        if current_scope().is_compiled and not (x._tracers or is_printable(x._held)):
             # Behind an op, they are data to `compile`, and no constant for it to print.
             return dense(self._unwrap(x), self.processor.stream) if x.size == 1 else self._unwrap(x)
         return self._unwrap(x, at_any_offset)
@@ -171,7 +171,7 @@ class MLXEngine(Engine):
             if key not in imports:
                 imports[key] = import_host(values, processor), values
             return imports[key][0]
-        storage, recipe = x._data.storage, x._data.recipe
+        storage, recipe = x._held.storage, x._held.recipe
         data = storage.data
         if storage.tracers and type(data) is Packed and x._tracers & DIFFERENTIATED:
             if recipe:
@@ -192,7 +192,7 @@ class MLXEngine(Engine):
         part = views.read(recipe, base := storage.to_mlx(processor), processor)
         if isinstance(base, Packed):
             return handed_over(part, processor, processor)
-        return part if at_any_offset else views.aligned(bits_of(part), x._data.layout, processor)
+        return part if at_any_offset else views.aligned(bits_of(part), x._held.layout, processor)
 
     def from_mlx(self, xp: MLXBackend, data: mx.array) -> Array:
         """A user's array."""
@@ -225,10 +225,10 @@ class MLXEngine(Engine):
         ).__copy__()
 
     def storages(self, arrays: Iterable[Array]) -> list[Storage]:
-        return [x._data.storage for x in arrays if isinstance(x._engine, MLXEngine)]
+        return [x._held.storage for x in arrays if isinstance(x._engine, MLXEngine)]
 
     def detached(self, x: Array) -> Array:
-        own: Any = x._data
+        own: Any = x._held
         stream = x._engine.processor.stream  # type: ignore[attr-defined]
         storage = Storage(
             moved(mx.stop_gradient, own.storage.unfused(), stream=stream), [own.storage]
@@ -264,7 +264,7 @@ class MLXEngine(Engine):
         if trace := current_scope().trace:
             trace.checks.append(check)
         else:
-            result._data.storage.defer(check)
+            result._held.storage.defer(check)
 
     def bfloat16_on_cpu(self, values: HostArray) -> mx.array:
         narrow: mx.array = import_host(values).astype(mx.bfloat16, stream=CPU.stream)
@@ -296,19 +296,19 @@ class MLXEngine(Engine):
 
     def _view(self, x: Array, step: ViewStep) -> View:
         if recorder := _op_recorder():
-            return recorder.add_view(x, step)._data  # type: ignore[no-any-return]
+            return recorder.add_view(x, step)._held  # type: ignore[no-any-return]
         stay_unplanned()
-        return self.view(x._data, step)
+        return self.view(x._held, step)
 
     def _copy(self, xp: MLXBackend, x: Array, shape: Shape) -> Array:
         """The bytes are copied only when either array changes."""
         if recorder := _op_recorder():
             return recorder.add_call(lambda x: self._copy(xp, x, shape), [x])  # type: ignore[no-any-return]
-        x._engine._note_use(x._data)
+        x._engine._note_use(x._held)
         if x._engine is not self and not (x._is_traced or current_scope().trace):
             return self._copy_host(xp, x._host().reshape(shape), x._dtype)
         sources, stream = self.storages([x]), self.processor.stream
-        own: Any = x._data if x._engine is self else None
+        own: Any = x._held if x._engine is self else None
         data: Data | None = own and own.storage.data
         is_limited = memory.limit is not None  # A later write must not be the one that allocates.
         is_whole = own and not own.recipe and shape == x._shape and not x._tracers
@@ -326,7 +326,7 @@ class MLXEngine(Engine):
 
     def _read(self, x: Array) -> HostArray:
         stay_unplanned()
-        return self.to_numpy(x._data)
+        return self.to_numpy(x._held)
 
     def _export(self, x: Array, dtype: Any) -> HostArray:
         values = x._read("__array__")
@@ -341,11 +341,11 @@ class MLXEngine(Engine):
     def _share(self, x: Array) -> HostArray:
         """The buffer is shared while it is held, and no pending work reads it."""
         stay_unplanned()
-        storage = x._data.storage
+        storage = x._held.storage
         storage.require_readable()
         with lock:
             loan = Loan(storage, storage.to_writable_host(self.processor))
-        return views.view(x._data.recipe, np.asarray(loan))
+        return views.view(x._held.recipe, np.asarray(loan))
 
     _item = staticmethod(items.read)
     _set_item = staticmethod(items.write)
@@ -354,11 +354,11 @@ class MLXEngine(Engine):
         """As NumPy decides for a view of a C-ordered array."""
         if recorder := _op_recorder():
             return recorder.add_question(lambda x: self._can_reshape(x, shape), x)
-        steps = tuple(step for step in x._data.recipe if type(step) is not Part)
+        steps = tuple(step for step in x._held.recipe if type(step) is not Part)
         if all(type(step) is Reshape for step in steps):
             return True
         try:
-            views.stand_in(steps, x._data.storage.data.shape, has_parts=False).reshape(
+            views.stand_in(steps, x._held.storage.data.shape, has_parts=False).reshape(
                 shape, copy=False
             )
         except ValueError:
@@ -368,19 +368,19 @@ class MLXEngine(Engine):
     def _is_contiguous(self, x: Array) -> bool:
         if recorder := _op_recorder():
             return recorder.add_question(self._is_contiguous, x)
-        return views.is_contiguous(x._data.recipe, x._data.storage.data.shape)
+        return views.is_contiguous(x._held.recipe, x._held.storage.data.shape)
 
     def _strides(self, x: Array) -> Shape:
         stay_unplanned()
-        storage = x._data.storage
+        storage = x._held.storage
         whole = np.empty(storage.data.shape, storage.dtype._numpy)  # It is never touched.
-        strides = views.view(x._data.recipe, whole).strides
+        strides = views.view(x._held.recipe, whole).strides
         return tuple([one // 2 for one in strides]) if x._dtype is dtypes.bfloat16 else strides
 
     def _reinterpreted(self, x: Array, dtype: DType) -> Array:
         """It is read-only, since a write could not reach `x`."""
         stay_unplanned()
-        x._engine._note_use(x._data)
+        x._engine._note_use(x._held)
         stream = self.processor.stream
         bits = mx.stop_gradient(bits_of(self.unwrap(x)), stream=stream)
         shape = x._shape and (*x._shape[:-1], x._shape[-1] * x.itemsize // dtype.itemsize)
@@ -388,18 +388,18 @@ class MLXEngine(Engine):
         line = mx.view(mx.reshape(bits, (bits.size,), stream=stream), stored[0], stream=stream)
         data = as_type(mx.reshape(line, stored[1], stream=stream), dtype._mlx)
         result = self.wrap(x._backend, data, self.storages([x]))
-        result._data.tracers &= ~DIFFERENTIATED
+        result._held.tracers &= ~DIFFERENTIATED
         result._is_read_only = True
         return result
 
     def _shares_memory(self, a: Array, b: Array) -> bool:
         stay_unplanned()
-        if a._data.storage is not b._data.storage:
+        if a._held.storage is not b._held.storage:
             return False
-        has_parts = Part in map(type, a._data.recipe + b._data.recipe)
-        whole = views.stand_in((), a._data.storage.data.shape, has_parts)
+        has_parts = Part in map(type, a._held.recipe + b._held.recipe)
+        whole = views.stand_in((), a._held.storage.data.shape, has_parts)
         return np.shares_memory(
-            views.view(a._data.recipe, whole), views.view(b._data.recipe, whole)
+            views.view(a._held.recipe, whole), views.view(b._held.recipe, whole)
         )
 
     def _require_writable(self, data: Any) -> None:
@@ -409,7 +409,7 @@ class MLXEngine(Engine):
             raise trace.refused_write()
 
     def _assign(self, x: Array, value: Array) -> None:
-        own, given = x._data, value._data
+        own, given = x._held, value._held
         storage = own.storage
         with lock:
             if type(given) is View and (given.storage, given.recipe) == (storage, own.recipe):
@@ -418,16 +418,16 @@ class MLXEngine(Engine):
                 is_free = type(given) is Storage and not (given.lent or given.tracers)
                 is_plain = current_scope().is_plain and memory.limit is None
                 if not (is_free and is_plain and value._engine is self):
-                    given = self._copy(x._backend, value, x._shape)._data
+                    given = self._copy(x._backend, value, x._shape)._held
                 storage.become(given)
             elif self._writes_on_host(x):
                 # A view of this storage would make its buffer look shared.
                 is_own = storage in self.storages([value])
-                self.write(x._data, value._host().copy() if is_own else value._host())
+                self.write(x._held, value._host().copy() if is_own else value._host())
             elif 0 in x._shape:
                 return
             elif (x._tracers | value._tracers) & DIFFERENTIATED and self._is_packed(storage):
-                storage.become(view_gradients.written(x, value)._data)
+                storage.become(view_gradients.written(x, value)._held)
             else:
                 assignment.into_view(self, x, value)
 
@@ -438,11 +438,11 @@ class MLXEngine(Engine):
         with lock:
             if not self._writes_on_host(x):
                 return super()._update(x, change)
-            change(views.view(x._data.recipe, x._data.storage.to_writable_host(self.processor)))
+            change(views.view(x._held.recipe, x._held.storage.to_writable_host(self.processor)))
 
     def _rewrite(self, x: Array, new_values: Callable[[], Array]) -> None:
         """Users' code gets no lock, so this starts again if another thread has written since."""
-        storage = x._data.storage
+        storage = x._held.storage
         for _ in range(_REWRITE_ATTEMPTS):
             version, values = storage.version, new_values()
             with lock:
@@ -453,7 +453,7 @@ class MLXEngine(Engine):
 
     def _writes_on_host(self, x: Array) -> bool:
         is_plain = not (self.traits.is_gpu or current_scope().trace or x._is_traced)
-        return x._data.storage.lent > 0 or (is_plain and x._dtype is not dtypes.bfloat16)
+        return x._held.storage.lent > 0 or (is_plain and x._dtype is not dtypes.bfloat16)
 
     def _tracers(self, data: Any) -> int:
         tracers: int = data.storage.tracers
@@ -469,7 +469,7 @@ class MLXEngine(Engine):
         if recorder := _op_recorder():
             return recorder.add_question(self._is_at_hand, x)
         stay_unplanned()
-        return not self.traits.is_gpu or type(x._data.storage.data) is np.ndarray
+        return not self.traits.is_gpu or type(x._held.storage.data) is np.ndarray
 
     def _is_ready(self, data: Any) -> bool:
         return not data.storage.pending_cost
@@ -497,7 +497,7 @@ class MLXEngine(Engine):
 
     def _recorder(self, xp: MLXBackend, inputs: list[Array]) -> OpRecorder | None:
         """It would take an argument that is a constant for one of the op's own."""
-        return None if Constant in [type(x._data) for x in inputs] else OpRecorder(xp, inputs)
+        return None if Constant in [type(x._held) for x in inputs] else OpRecorder(xp, inputs)
 
 
 def _op_recorder() -> OpRecorder | None:

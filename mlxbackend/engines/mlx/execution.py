@@ -61,11 +61,11 @@ def call_native(route: Route, engine: MLXEngine, operands: Operands, options: Op
     arrays = [engine.unwrap(x, at_any_offset) for x in operands]
     parts = []
     for i, x in enumerate(operands if engine.processor.is_cuda else ()):
-        if type(x._data) is Constant and _is_large(operands, options):
-            arrays[i] = x._data.resident(stream)
+        if type(x._held) is Constant and _is_large(operands, options):
+            arrays[i] = x._held.resident(stream)
             if tracers & ABSTRACT:  # Behind an op, it is no constant for `compile` to print.
                 arrays[i] = dense(arrays[i], stream)
-        elif at_any_offset and type(x._data) is View and type(arrays[i]) is mx.array:
+        elif at_any_offset and type(x._held) is View and type(arrays[i]) is mx.array:
             parts.append(arrays[i])
     if tracers & ABSTRACT:
         return run_aligned(route, arrays, options, stream)
@@ -113,5 +113,5 @@ def wrapped(xp: MLXBackend, result: Any, operands: Operands) -> Any:
     x = engine.wrap(xp, result, sources)
     largest = max([one._nbytes for one in operands], default=0)
     if result.nbytes < pacing.EAGER_BYTES <= largest:  # As with a sum.
-        x._data.run_ahead(engine.processor)
+        x._held.run_ahead(engine.processor)
     return x

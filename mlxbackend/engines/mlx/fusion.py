@@ -53,7 +53,7 @@ def set_fusion(enabled: bool = True, *, min_size: int = recording.DEFAULT_MIN_SI
 
 
 def _recipe(x: Array) -> views.Recipe:
-    return getattr(x._data, "recipe", ())
+    return getattr(x._held, "recipe", ())
 
 
 def is_large(*operands: Array, **options: Any) -> bool:
@@ -127,7 +127,7 @@ def fused(
         step = recording.large_step(link, xp._device._mlx_engine.processor, operands, options)
         recorded = recording.record(step, xp, operands)
         if memory.limit is not None:
-            recorded._data.compute_within_limit()
+            recorded._held.compute_within_limit()
         return recorded
 
     def linked(route: Route) -> Route:
@@ -199,7 +199,7 @@ def is_dense(x: Array) -> bool:
 
 
 def waiting_term(x: Array) -> Term | None:
-    return x._data.waiting if type(x._data) is Storage else None
+    return x._held.waiting if type(x._held) is Storage else None
 
 
 def _in_place(engine: MLXEngine, x: Array) -> Source:

@@ -23,13 +23,13 @@ _layouts: Recent[Layout] = Recent()
 
 def read(x: Array, key: Any) -> Array:
     if layout := _layouts.get(signature := _signature(x, key)):
-        view = View(x._data.storage, layout)
+        view = View(x._held.storage, layout)
         return Array(x._backend, x._engine, view, x._dtype, layout.shape, x._is_read_only)
     if signature and (element := _element(x, signature[1])):
         return recording.element(x, element)
     result = x._backend._getitem(x, key)
-    if signature and result._shape and result._data.layout:
-        _layouts.keep(signature, result._data.layout)
+    if signature and result._shape and result._held.layout:
+        _layouts.keep(signature, result._held.layout)
     return result
 
 
@@ -45,7 +45,7 @@ def write(x: Array, key: Any, value: Any) -> None:
         if signature and is_alike and layout is None and value._shape:
             read(x, key)
         return
-    view = Array(xp, x._engine, View(x._data.storage, layout), x._dtype, layout.shape)
+    view = Array(xp, x._engine, View(x._held.storage, layout), x._dtype, layout.shape)
     try:
         x._engine._assign(view, xp._in_dtype(value, x._dtype))
     except INPUT_ERRORS as error:
@@ -55,7 +55,7 @@ def write(x: Array, key: Any, value: Any) -> None:
 
 def _element(x: Array, key: tuple[Any, ...]) -> Element | None:
     """For an integer within each axis, of a small array that a GPU holds."""
-    storage, layout, engine = x._data.storage, x._data.layout, x._engine
+    storage, layout, engine = x._held.storage, x._held.layout, x._engine
     if len(key) != len(x._shape) or (layout and not layout.strided):
         return None
     strides, offset = layout.strided if layout else (row_strides(x._shape), 0)
@@ -73,7 +73,7 @@ def _element(x: Array, key: tuple[Any, ...]) -> Element | None:
 def _signature(x: Array, key: Any) -> tuple[Any, ...] | None:
     """None where a subclass, or whatever watches the call, must see it."""
     spelling = x._shape and x._backend._is_stock and current_scope().is_plain and _spelled(key)
-    return (x._data.layout or x._shape, spelling) if spelling else None
+    return (x._held.layout or x._shape, spelling) if spelling else None
 
 
 def _spelled(key: Any) -> tuple[Any, ...] | None:

@@ -74,7 +74,7 @@ def _wrapping(
         for x in given:
             if type(x) is not Array:
                 return with_scalars(xp, given)
-            sources.append(source := x._data.storage)
+            sources.append(source := x._held.storage)
             if source.tracers:
                 return None
         if memory.limit is not None:

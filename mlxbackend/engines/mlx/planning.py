@@ -40,7 +40,7 @@ class OpRecorder:
     def __init__(self, xp: MLXBackend, inputs: list[Array]) -> None:
         self._xp, self._engine = xp, xp._device._mlx_engine
         # An array that is held would take memory, and be stored by the kernel of its chain.
-        self._places = WeakKeyDictionary({x._data: place for place, x in enumerate(inputs)})
+        self._places = WeakKeyDictionary({x._held: place for place, x in enumerate(inputs)})
         self._count = self._input_count = len(inputs)
         self._steps: list[_Step] = []
         self.takes_ops = True
@@ -108,9 +108,9 @@ class OpRecorder:
             dtype, shape, is_read_only = result._dtype, result._shape, type(step) in READ_ONLY
 
             def view(xp: MLXBackend, x: Array) -> Array:
-                parent = x._data.layout or x._shape
+                parent = x._held.layout or x._shape
                 layout = layouts.get(parent) or layouts.keep(parent, layout_after(parent, step))
-                data = View(x._data.storage, layout)
+                data = View(x._held.storage, layout)
                 return Array(xp, x._engine, data, dtype, shape, is_read_only or x._is_read_only)
 
             return view if shape else None
@@ -126,7 +126,7 @@ class OpRecorder:
         places = [self._place_of(x) for x in parts]
         if not self.takes_ops or min(places, default=-1) < self._input_count:
             return None
-        if Constant in [type(x._data) for x in parts]:
+        if Constant in [type(x._held) for x in parts]:
             return None
         results = list(zip(map(self._wrapper, parts), places, strict=True))
         make = getattr(type(result), "_make", tuple) if isinstance(result, tuple) else None
@@ -164,16 +164,16 @@ class OpRecorder:
         results: Sequence[Array],
     ) -> None:
         places = tuple(map(self._place_of, operands))
-        are_new = not any(x._data in self._places for x in results)
+        are_new = not any(x._held in self._places for x in results)
         if not are_new or -1 in places or len(self._steps) >= _MAX_STEPS:
             return self.abandon()
         self._steps.append(_Step(leaf, general, places))
         for x in results:
-            self._places[x._data] = self._count
+            self._places[x._held] = self._count
             self._count += 1
 
     def _place_of(self, x: Any) -> int:
-        return self._places.get(x._data, -1) if self._can_hold(x) else -1
+        return self._places.get(x._held, -1) if self._can_hold(x) else -1
 
     def _can_hold(self, x: Any) -> bool:
         return type(x) is Array and x._backend is self._xp and x._engine is self._engine
@@ -187,7 +187,7 @@ class OpRecorder:
         def wrap(found: Array) -> Array:
             if shape and found._is_read_only is is_read_only:
                 return found
-            x = Array(xp, engine, found._data, dtype, shape, is_read_only)
+            x = Array(xp, engine, found._held, dtype, shape, is_read_only)
             return x._marked() if is_0d_array else x
 
         return wrap

@@ -171,7 +171,7 @@ def recorder(step: Step, engine: MLXEngine, working: DType, *, may_decline: bool
                     return None
                 arguments.append(number)
                 continue
-            own = x._data
+            own = x._held
             if type(own) is Storage and x._engine is engine:
                 sources.append(own)
                 data = own.data
@@ -215,7 +215,7 @@ def record(step: Step, xp: MLXBackend, operands: Sequence[Array]) -> Array:
 def element(x: Array, layout: Element) -> Array:
     """A scalar that waits, so that the kernel which needs it reads it in place."""
     engine: Any = x._engine
-    storage, dtype, processor = x._data.storage, x._dtype, engine.processor
+    storage, dtype, processor = x._held.storage, x._dtype, engine.processor
     step = _reads.get(key := (processor.own_target(), dtype.name)) or _reads.keep(
         key, _read(processor, dtype)
     )
@@ -256,16 +256,16 @@ def _relieve(storage: Storage, sources: list[Storage], processor: Processor) -> 
 
 def source(engine: MLXEngine, x: Array) -> Source:
     """`x` for a kernel to read."""
-    if type(x._data) is Constant:
-        return x._data
+    if type(x._held) is Constant:
+        return x._held
     return window(engine, x) or engine.unwrap(x)
 
 
 def window(engine: MLXEngine, x: Array) -> Window | None:
     """For a view that a kernel can read in place."""
-    if x._engine is not engine or not (layout := x._data.layout):
+    if x._engine is not engine or not (layout := x._held.layout):
         return None
-    storage = x._data.storage
+    storage = x._held.storage
     if storage.lent or math.prod(layout.base) > MAX_SIZE // 2:
         return None
     with lock:

@@ -14,7 +14,7 @@ from .storage import View
 
 def read(x: Array) -> Array:
     """A view's values, as an array of their own."""
-    view: View = x._data
+    view: View = x._held
 
     def vjp(inputs: Any, result: Array, cotangent: Array) -> list[Array]:
         shapes = accumulate(
@@ -29,7 +29,7 @@ def read(x: Array) -> Array:
 
 def written(x: Array, value: Array) -> Array:
     """All of the storage behind the view `x`, as it is after `x[...] = value`."""
-    view: View = x._data
+    view: View = x._held
 
     def write(whole: Array, value: Array) -> Array:
         _same_view(view, result := whole._copy())._assign(value)
@@ -43,7 +43,7 @@ def written(x: Array, value: Array) -> Array:
 
 
 def _whole(x: Array) -> Array:
-    storage = x._data.storage
+    storage = x._held.storage
     return Array(x._backend, x._engine, storage, storage.dtype, storage.data.shape)
 
 

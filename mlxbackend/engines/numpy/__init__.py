@@ -42,14 +42,14 @@ class NumpyEngine(Engine):
         data[...] = values
 
     def _is_contiguous(self, x: Array) -> bool:
-        return x._data.flags.c_contiguous  # type: ignore[no-any-return]
+        return x._held.flags.c_contiguous  # type: ignore[no-any-return]
 
     def _update(self, x: Array, change: Callable[[HostArray], None]) -> None:
-        change(x._data)
+        change(x._held)
 
     def _assign(self, x: Array, value: Array) -> None:
-        if value._engine is self and items.is_apart(value._data, x._data):
-            x._data[...] = value._data
+        if value._engine is self and items.is_apart(value._held, x._held):
+            x._held[...] = value._held
         else:
             super()._assign(x, value)
 
@@ -62,7 +62,7 @@ class NumpyEngine(Engine):
             x._backend._setitem(x, key, value)
 
     def _recorder(self, xp: MLXBackend, inputs: list[Array]) -> Recorder | None:
-        return NumpyRecorder(xp, [x._data for x in inputs])
+        return NumpyRecorder(xp, [x._held for x in inputs])
 
     def _require_room(self, nbytes: int) -> None:
         memory.require_host_room(nbytes)
@@ -78,7 +78,7 @@ class NumpyEngine(Engine):
         def leaf(xp: MLXBackend, *operands: Any) -> Array | None:
             try:
                 values = QUIET.copy().run(
-                    ufunc, *[x._data if type(x) is Array else x for x in operands]
+                    ufunc, *[x._held if type(x) is Array else x for x in operands]
                 )
             except OverflowError:
                 return None  # The general way names the op in the error.

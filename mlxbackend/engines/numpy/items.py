@@ -21,7 +21,7 @@ def read(x: Array, key: Any) -> Array | None:
     if not (is_gather or _is_basic(key)):
         return None
     try:
-        found = x._data[key._data if is_gather else key]
+        found = x._held[key._held if is_gather else key]
     except Exception:
         return None
     if type(found) is not np.ndarray:
@@ -38,10 +38,10 @@ def write(x: Array, key: Any, value: Any) -> bool:
         return False
     try:
         if type(value) in PYTHON_SCALARS and _is_basic(key):
-            QUIET.copy().run(x._data.__setitem__, key, value)
+            QUIET.copy().run(x._held.__setitem__, key, value)
             return True
         is_alike = type(value) is Array and value._engine is x._engine and value._dtype is x._dtype
-        return is_alike and _write_array(x, key, value._data)
+        return is_alike and _write_array(x, key, value._held)
     except Exception:
         return False  # NumPy checks before it writes.
 
@@ -52,10 +52,10 @@ def is_apart(values: HostArray, target: HostArray) -> bool:
 
 
 def _write_array(x: Array, key: Any, new: HostArray) -> bool:
-    data = x._data
+    data = x._held
     if type(key) is Array and _is_small_index(key, x):
-        if is_safe := is_apart(new, data) and is_apart(key._data, data):
-            data[key._data] = new
+        if is_safe := is_apart(new, data) and is_apart(key._held, data):
+            data[key._held] = new
         return is_safe
     if not _is_basic(key):
         return False
@@ -79,4 +79,4 @@ def _is_small_index(key: Array, x: Array) -> bool:
     """A mask or signed integers, which select so little that no one need ask for room."""
     if not (key._engine is x._engine and key._dtype.kind in "bi" and key._shape):
         return False
-    return bool(key._data.size * x._data.nbytes <= x._shape[0] * MAX_BYTES)
+    return bool(key._held.size * x._held.nbytes <= x._shape[0] * MAX_BYTES)

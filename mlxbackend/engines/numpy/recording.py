@@ -67,7 +67,7 @@ class NumpyRecorder:
         only = None if parts is result else wrappers[0]
 
         def plan(arrays: list[Array]) -> Any:
-            values = [x._data for x in arrays]
+            values = [x._held for x in arrays]
             try:
                 if memory.limit is not None or not QUIET.copy().run(_run, steps, values):
                     return None
@@ -82,14 +82,14 @@ class NumpyRecorder:
 
     def _is_computed(self, x: Any) -> bool:
         is_ours = type(x) is Array and x._backend is self._xp
-        return is_ours and self._places.get(id(x._data), -1) >= len(self._inputs)
+        return is_ours and self._places.get(id(x._held), -1) >= len(self._inputs)
 
     def _wrapper(self, x: Array) -> Callable[[list[HostArray]], Array | None]:
         """Makes a result like `x` from the values of a plan's run."""
         xp, engine, dtype, shape = x._backend, x._engine, x._dtype, x._shape
-        place, count = self._places[id(x._data)], len(self._inputs)
+        place, count = self._places[id(x._held)], len(self._inputs)
         is_read_only, is_0d_array = x._is_read_only, not (shape or x._is_scalar)
-        is_new = x._data.flags.writeable and not _is_among(x._data, self._inputs)
+        is_new = x._held.flags.writeable and not _is_among(x._held, self._inputs)
 
         def wrap(values: list[HostArray]) -> Array | None:
             data = values[place]

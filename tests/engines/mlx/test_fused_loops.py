@@ -178,7 +178,7 @@ def test_each_op_that_waits_has_the_same_bits_in_a_chain(gpu_xp, kernels, monkey
     monkeypatch.setattr(chains, "BUILD_COST", 0)
     chains.habits.clear(), kernels.clear()
     results = {name: f(*operands) for name, (f, operands) in calls.items()}
-    waiting = [name for name, x in results.items() if x._data.waiting]
+    waiting = [name for name, x in results.items() if x._held.waiting]
     assert len(waiting) >= 20
     for start in range(0, len(waiting), chains.MAX_RESULTS - 1):
         group, joined = waiting[start : start + chains.MAX_RESULTS - 1], never
@@ -237,7 +237,7 @@ def test_a_chain_holds_only_a_few_arrays(gpu_xp):
     for _ in range(cuts.SHORTEST - 2):
         x = gpu_xp.asarray(normal(SIZE))
         total = total + 0.5 * x
-        held.append(weakref.ref(x._data.data))
+        held.append(weakref.ref(x._held.data))
     gpu_xp.eval(x)
     gpu_xp.synchronize()
     gc.collect()
@@ -322,7 +322,7 @@ def test_a_sum_rounds_alike_with_its_chain_or_after_it(gpu_xp, built_at_once, dt
         chained, stored = twice(lambda: x * x + y), x * x + y
         gpu_xp.eval(stored)
         results = [getattr(gpu_xp, name)(one, axis=axis) for one in (chained, stored)]
-        assert chained._data.waiting
+        assert chained._held.waiting
         assert_same(results[0], np.asarray(results[1]))
 
 
@@ -347,7 +347,7 @@ def test_transforms_take_small_chains_from_outside(gpu_xp, monkeypatch, dtype, c
     ):
         inner = twice(lambda: x[::-1] * factor)
         weights = twice(lambda inner=inner: inner + x)
-        assert weights._data.waiting
+        assert weights._held.waiting
         result = run(lambda y, weights=weights: y * weights)
         assert_same(inner, values[::-1] * factor)
         assert_same(result, np.stack([values[::-1] * factor + values] * 2))

@@ -120,7 +120,7 @@ VIEWS = [
 def test_a_view_is_read_in_place(gpu_xp, view):
     values = normal(6, 20, 30)
     ours, theirs = view(gpu_xp.asarray(values)), view(values)
-    strides, offset = ours._data.layout.strided
+    strides, offset = ours._held.layout.strided
     flat = np.arange(values.size).reshape(values.shape)
     assert (offset + np.tensordot(strides, np.indices(theirs.shape), 1) == view(flat)).all()
     assert_same(ours * 2 + ours[..., :1], theirs * 2 + theirs[..., :1])

@@ -12,7 +12,7 @@ def test_a_long_loop_that_reads_nothing_is_started_on_the_way(gpu_xp, fuses):
     try:
         for _ in range(3 * pacing.MAX_COST):
             x = x + 1
-            costs.append(x._data.pending_cost)
+            costs.append(x._held.pending_cost)
     finally:
         gpu_xp.set_fusion()
     # A GPU also starts a chain where it is cut.

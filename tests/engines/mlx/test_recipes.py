@@ -25,7 +25,7 @@ def test_a_chain_of_views_stays_short_and_writes_through(gpu_xp, chain, dtype):
     x, expected = whole, values
     for _ in range(301):
         x, expected = CHAINS[chain](x), CHAINS[chain](expected)
-        assert len(x._data.recipe) < 16
+        assert len(x._held.recipe) < 16
     assert x.tolist() == expected.tolist()
     x[0] = expected[0] = -1
     assert whole.tolist() == values.tolist()

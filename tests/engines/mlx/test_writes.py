@@ -131,7 +131,7 @@ def test_everything_that_takes_an_array_sees_its_waiting_writes(gpu_xp):
     def written():
         x = on_device(xp, numbers(4, 3))
         x[1], x[2, 2] = 7, -1
-        assert type(x._data.data) is writes.Writes
+        assert type(x._held.data) is writes.Writes
         return x
 
     def under(transform):

@@ -1,0 +1,39 @@
+"""dask's own tests of chunks on a GPU, as its wheel ships them, with ours in place of CuPy's."""
+
+from importlib import import_module
+from unittest import mock
+
+import numpy as np
+import pytest
+
+import mlxbackend.numpy
+from mlxbackend.auto import site
+from mlxbackend.dispatch.scope import changed_scope
+
+#: Those of percentiles, draws and sparse arrays import CuPy itself.
+FILES = "core creation gufunc linalg overlap reductions routines slicing"
+#: The first two expect an error for what CuPy cannot do, and the rest ask dask for CuPy by name.
+OF_CUPY_ALONE = {"asanyarray", "unique_kwargs", "diagonal", "indexed_assign", "to_backend_cupy"}
+
+
+class _AsCupy:
+    asnumpy = staticmethod(np.asarray)
+    __version__ = "14"
+
+    def __getattr__(self, name):
+        return getattr(mlxbackend.numpy, name)
+
+
+@pytest.fixture(autouse=True)
+def _as_a_user_has_them(monkeypatch):
+    monkeypatch.setattr(mlxbackend.numpy.ndarray, "get", lambda x: np.array(x), raising=False)
+    monkeypatch.setattr("mlxbackend.numpy._random.is_users", lambda name: "test_cupy" in name)
+    with changed_scope(prefers_gpu=site.gpu is not None):
+        yield
+
+
+with mock.patch("pytest.importorskip", lambda name: _AsCupy()):
+    for _file in FILES.split():
+        for _name, _test in vars(import_module(f"dask.array.tests.test_cupy_{_file}")).items():
+            if _name.startswith("test_") and _name.removeprefix("test_") not in OF_CUPY_ALONE:
+                globals()[f"{_name}_of_{_file}"] = _test
