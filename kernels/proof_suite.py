@@ -10,6 +10,7 @@ from functools import cached_property
 from types import ModuleType
 from typing import TextIO
 
+from .library import special
 from .library.elementwise.formula import Formula
 from .proof import Case, prove
 from .runtime.kernel import Kernel
@@ -100,7 +101,12 @@ def built_in_kernels() -> dict[str, set[str]]:
         ]
         found[name] = set(_kernels_in(list(map(vars, modules)), {}))
     # These make their kernels for each formula.
-    return found | {"reduce": {"reduce"}, "chain": found["chain"] | {"patch"}}
+    made = {
+        "reduce": {"reduce"},
+        "chain": found["chain"] | {"patch"},
+        "special": {*special.KERNELS},
+    }
+    return found | made
 
 
 def _kernels_in(value: object, seen: dict[int, object]) -> Iterator[str]:

@@ -13,7 +13,7 @@ NAME = mlxbackend.__name__
 
 def on_gpu() -> bool:
     """Whether the default backend is a GPU, real or simulated."""
-    return mlxbackend.empty(0).device.kind != "cpu"
+    return mlxbackend.empty(0).device.kind in ("gpu", "sim")
 
 
 class Suite:

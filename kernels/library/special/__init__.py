@@ -70,6 +70,7 @@ _FAMILIES = (
 )
 _FAMILY_OF = {name: one for one in _FAMILIES for names in one.functions for name in names.split()}
 NAMES = frozenset(_FAMILY_OF)
+KERNELS = frozenset(f"special_{family.name}" for family in _FAMILIES)
 ITERATIVE = frozenset(name for name, family in _FAMILY_OF.items() if family.is_long)
 
 

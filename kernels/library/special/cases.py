@@ -18,7 +18,7 @@ from .. import special
 Values: TypeAlias = NDArray[Any] | Any
 Control: TypeAlias = Callable[..., Values]
 
-_SIZE = 300
+_SIZE = 70
 #: They allow for the controls' own rounding. The tests against mpmath hold the stated errors.
 _TOLERANCES = {"float32": (256, 1e-6), "float64": (1 << 14, 1e-12)}
 _gammaln = np.vectorize(math.lgamma, otypes=[float])

@@ -21,7 +21,7 @@ SPECIAL_LONG Real stirling_change(Real x, Real m) {
 }
 
 // log(scale^m gamma(x + m) / gamma(x)), for x and x + m above 0.
-SPECIAL_LONG Real log_rising(Real x, Real m, Real scale) {
+SPECIAL_SHARED Real log_rising(Real x, Real m, Real scale) {
   // The product of 1 + m / x over the steps up to 10, less 1.
   Real excess = 0.0f;
   for (; x < 10.0f || x + m < 10.0f; x += 1.0f) excess += (1.0f + excess) * (m / x);
@@ -30,7 +30,7 @@ SPECIAL_LONG Real log_rising(Real x, Real m, Real scale) {
 }
 
 // log(beta(a, b)), for a and b above 0.
-SPECIAL_LONG Real log_beta(Real a, Real b) {
+SPECIAL_SHARED Real log_beta(Real a, Real b) {
   const Real large = max(a, b), small = min(a, b);
   if (large < 10.0f) {
     if (small > 1e-100) return log(gamma(small) / gamma(a + b) * gamma(large));
@@ -96,7 +96,7 @@ SPECIAL_LONG Real binom(Real n, Real k) {
 }
 
 // gamma(top) / gamma(bottom), for both above 0, given also their difference.
-SPECIAL_LONG Real gamma_quotient(Real top, Real bottom, Real m) {
+SPECIAL_SHARED Real gamma_quotient(Real top, Real bottom, Real m) {
   const Real small = min(top, bottom);
   if (small >= 10.0f) {
     const Real logarithm = log_rising(small, fabs(m), Real(1));

@@ -5,7 +5,7 @@
 
 // The series of `uniform_tail`, for a distribution with mean p = 1 - q. With x = p + p q u, it is
 // z / u, and u solves u u' = z (1 + q u) (1 - p u).
-SPECIAL_LONG Series<14> beta_density_series(Real p, Real q) {
+SPECIAL_SHARED Series<14> beta_density_series(Real p, Real q) {
   Real ratio[14], square[14];  // Of u / z.
   Series<14> series;
   ratio[0] = 1.0f, square[0] = 1.0f, series.terms[0] = 1.0f;
@@ -56,7 +56,7 @@ SPECIAL_LONG Real lack_of(Real a, Real b, Real x, Real y) {
 }
 
 // For finite a, b, x and y above 0.
-SPECIAL_LONG Tail beta_tail(Real a, Real b, Real x, Real y, Real peak) {
+SPECIAL_SHARED Tail beta_tail(Real a, Real b, Real x, Real y, Real peak) {
   const Real sum = a + b, lack = lack_of(a, b, x, y), size = a / sum * b;
   const bool is_upper = lack < x - y;  // The series and the fraction converge on the other side.
   const Real first = is_upper ? b : a, second = is_upper ? a : b, point = is_upper ? y : x;
@@ -75,7 +75,7 @@ SPECIAL_LONG Tail beta_tail(Real a, Real b, Real x, Real y, Real peak) {
   return tail;
 }
 
-SPECIAL_LONG Real incomplete_beta(Real a, Real b, Real x, Real y, bool is_upper) {
+SPECIAL_SHARED Real incomplete_beta(Real a, Real b, Real x, Real y, bool is_upper) {
   const bool is_valid = a >= 0.0f && b >= 0.0f && x >= 0.0f && y >= 0.0f;
   if (!is_valid || (a == b && (a == 0.0f || isinf(a)))) return not_a_number();
   if (x == 0.0f || y == 0.0f) return is_upper == (x == 0.0f) ? 1.0f : 0.0f;
@@ -109,12 +109,12 @@ inline Real nbdtr(Real k, Real n, Real p) { return negative_binomial(k, n, p, fa
 inline Real nbdtrc(Real k, Real n, Real p) { return negative_binomial(k, n, p, true); }
 
 // log(a beta(a, b)). Near 0, the lower tail is x^a over its exponential.
-SPECIAL_LONG Real log_lead(Real a, Real b) {
+SPECIAL_SHARED Real log_lead(Real a, Real b) {
   return a < 0.5f ? gammaln_1p(a) - log_rising(b, a, Real(1)) : log(a) + log_beta(a, b);
 }
 
 // At the point whose odds x / y are the product of these two, which may be beyond any float.
-SPECIAL_LONG Real beta_at_odds(Real a, Real b, Real first, Real second, bool is_upper) {
+SPECIAL_SHARED Real beta_at_odds(Real a, Real b, Real first, Real second, bool is_upper) {
   const Real odds = first * second;
   if (odds > 1e-300 && odds < 1e300) {
     const Real y = 1.0f / (1.0f + odds);

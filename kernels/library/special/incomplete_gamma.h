@@ -41,7 +41,7 @@ inline Tail smaller_tail(Real lead, Real rest, Real weight) {
 }
 
 // log(a^a e^-a / gamma(a)), the greatest density by log(x).
-SPECIAL_LONG Real log_peak(Real a) {
+SPECIAL_SHARED Real log_peak(Real a) {
   if (a < 10.0f) return a * (log(a) - 1.0f) - gammaln_right(a);
   return 0.5f * log(a * Real(0.15915494309189535)) - stirling_error(a);
 }
@@ -80,7 +80,7 @@ SPECIAL_LONG Tail gamma_tail(Real a, Real x) {
   return Tail{exponent, legendre_fraction(a, x), Real(1), true};
 }
 
-SPECIAL_LONG Real incomplete_gamma(Real a, Real x, bool is_upper) {
+SPECIAL_SHARED Real incomplete_gamma(Real a, Real x, bool is_upper) {
   if (!(a >= 0.0f && x >= 0.0f) || (a == x && (a == 0.0f || isinf(a)))) return not_a_number();
   if (a == 0.0f || isinf(x)) return is_upper ? 0.0f : 1.0f;
   if (x == 0.0f || isinf(a)) return is_upper ? 1.0f : 0.0f;

@@ -12,7 +12,7 @@ struct Level {
 };
 
 // For p between 0 and 1.
-SPECIAL_LONG Level level_of(Real p, bool is_upper) {
+SPECIAL_SHARED Level level_of(Real p, bool is_upper) {
   const Real given = log(p), other = log1p(-p), z = ndtri(p);
   return is_upper ? Level{other, given, -z} : Level{given, other, z};
 }
@@ -41,7 +41,7 @@ SPECIAL_LONG Step halley_step(Tail tail, Level level, Real bend) {
 }
 
 // Wilson and Hilferty's cube, or the first term of a tail.
-SPECIAL_LONG Real rough_gamma_quantile(Real a, Level level) {
+SPECIAL_SHARED Real rough_gamma_quantile(Real a, Level level) {
   const Real log_factorial = a < 1.0f ? gammaln_1p(a) : gammaln(a + 1.0f);
   const Real low = a < 1e6f ? exp((level.log_lower + log_factorial) / a) : Real(0);
   const Real far = log(a) - level.log_upper - log_factorial;
@@ -51,7 +51,7 @@ SPECIAL_LONG Real rough_gamma_quantile(Real a, Level level) {
   return max(a * root * root * root, near);
 }
 
-SPECIAL_LONG Real gamma_quantile(Real a, Real p, bool is_upper) {
+SPECIAL_SHARED Real gamma_quantile(Real a, Real p, bool is_upper) {
   if (!(a >= 0.0f && is_probability(p))) return not_a_number();
   if (p == 0.0f || p == 1.0f) return is_upper == (p == 0.0f) ? infinity() : 0.0f;
   if (a == 0.0f || isinf(a)) return not_a_number();
@@ -75,7 +75,7 @@ inline Real pdtri(Real count, Real p) {
 }
 
 // The logit at which the first term of the lower tail has this logarithm. The quantile is above.
-SPECIAL_LONG Real least_logit(Real a, Real b, Real log_lower) {
+SPECIAL_SHARED Real least_logit(Real a, Real b, Real log_lower) {
   const Real log_x = (log_lower + log_lead(a, b)) / a;
   return b >= 1.0f && log_x < -1e-9f ? log_x - log(-expm1(log_x)) : log_x;
 }
@@ -94,7 +94,7 @@ SPECIAL_LONG Real rough_logit(Real a, Real b, Level level) {
 }
 
 // The quantile's logit, as a sum of two. For finite a and b above 0.
-SPECIAL_LONG Exact<Real> quantile_logit(Real a, Real b, Real p, bool is_upper) {
+SPECIAL_SHARED Exact<Real> quantile_logit(Real a, Real b, Real p, bool is_upper) {
   if (p == 0.0f || p == 1.0f) {
     return Exact<Real>{Real(is_upper == (p == 0.0f) ? infinity() : -infinity()), Real(0)};
   }
@@ -122,7 +122,7 @@ inline Real odds_of(Exact<Real> logit, Real power) {
   return exp(power * logit.rounded) * exp(power * logit.lost);
 }
 
-SPECIAL_LONG Real beta_quantile(Real a, Real b, Real p, bool is_upper) {
+SPECIAL_SHARED Real beta_quantile(Real a, Real b, Real p, bool is_upper) {
   if (!(a > 0.0f && b > 0.0f && is_probability(p))) return not_a_number();
   if (!isfinite(a + b) && p > 0.0f && p < 1.0f) return not_a_number();
   const Real odds = odds_of(quantile_logit(a, b, p, is_upper), Real(1));

@@ -12,6 +12,13 @@
 #define SPECIAL_UNROLL _Pragma("unroll")
 #endif
 
+// For the longest functions. With a copy at each call, a family would take a minute to build.
+#ifdef __METAL_VERSION__
+#define SPECIAL_SHARED inline __attribute__((noinline))
+#else
+#define SPECIAL_SHARED static __device__ __noinline__
+#endif
+
 // CUDA's own function of its own double is faster than ours.
 #if defined(MLXBACKEND_FLOAT64) && !defined(FLOAT64_METHODS)
 #define SPECIAL_PREFER(function, x) return ::function(x)

@@ -84,6 +84,15 @@ def test_chains_with_several_results_or_a_write_compile(compiling, is_software):
         assert built
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_each_family_of_special_functions_compiles_in_both_precisions(compiling, dtype):
+    target, built = compiling
+    for case in importlib.import_module("mlxbackend.kernels.library.special.cases").cases():
+        if case.name.endswith(dtype):
+            case.candidate(target)
+    assert set(built) == KERNELS["special"]
+
+
 def test_float64_compiles_as_double_and_beside_it(compiling):
     target, built = compiling
     float64.apply(target, "add", *[normal((9,), mx.float64)] * 3)
