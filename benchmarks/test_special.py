@@ -11,7 +11,10 @@ import scipy.special
 from libraries import OURS, runner_of
 from test_linalg import measure
 
-SIZES = {"small": 4000, "tenth": 1_200_000, "full": 12_000_000}
+from mlxbackend.kernels.library.special import ITERATIVE
+
+#: In float32. float64 has half as many, and an iterative function a fifth, as the peers are slow.
+SIZES = {"small": 4000, "tenth": 2**26 // 10, "full": 2**26}
 REAL, POSITIVE, UNIT, SHAPE = (-10, 10), (0.01, 20), (0.001, 0.999), (0.5, 20)
 #: Each operand is an array of even draws from a range, or a whole number.
 _ROWS = {
@@ -71,15 +74,21 @@ def pytest_generate_tests(metafunc):
 
 @cache
 def draws(library, device, size, dtype):
-    values = np.random.default_rng(0).random((3, SIZES[size]), dtype)
+    count = SIZES[size] // (1 if dtype == "float32" else 2) // (1 if device == "gpu" else 8)
+    values = np.random.default_rng(0).random((3, count), dtype)
     return list(map(runner_of(library, device).asarray, values))
 
 
 @pytest.mark.filterwarnings("ignore:non-integer arg n")
 def test_special_function(benchmark, device, name, dtype, size, library):
     runner, function = runner_of(library, device), function_of(name, library, device)
-    pairs = zip(OPERANDS[name], draws(library, device, size, dtype), strict=False)
+    units = [
+        u[: len(u) // (5 if name in ITERATIVE else 1)] for u in draws(library, device, size, dtype)
+    ]
+    pairs = zip(OPERANDS[name], units, strict=False)
     operands = [one if type(one) is int else one[0] + (one[1] - one[0]) * u for one, u in pairs]
+    if (name, library) == ("polygamma", "cupy"):  # It takes no integer of Python's.
+        operands[0] = runner.xp.asarray(operands[0], dtype=dtype)
     runner.finish([x for x in operands if type(x) is not int])
 
     def run(calls):

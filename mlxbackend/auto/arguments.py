@@ -45,7 +45,7 @@ def mapped(function: Callable[[Any], Any], value: Any) -> Any:
         return value if is_plain else kind([mapped(function, item) for item in value])
     if kind is Keywords:
         return kind({name: mapped(function, item) for name, item in value.items()})
-    if hasattr(kind, "_fields") and isinstance(value, tuple):
+    if hasattr(kind, "_make") and isinstance(value, tuple):
         return kind._make([mapped(function, item) for item in value])
     return value if kind in _INERT else function(value)
 

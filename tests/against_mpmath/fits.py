@@ -58,6 +58,7 @@ class Fit(NamedTuple):
 FITS = [
     Fit("sine", "(sin(x) - x) / x**3", "x**2", 0, 0.625, 1),
     Fit("cosine", "(cos(x) - 1) / x**2", "x**2", 0, 0.625),
+    Fit("sin_pi", "sinpi(x) / x", "x**2", 0, 0.25),
     Fit("atanh_rest", "2 * (atanh(x) - x) / x**3", "x**2", 0, 1 / 9),
     Fit("stirling", "x * log(gamma(x) * sqrt(x / 2 / pi) * (e / x)**x)", "1 / x**2", 0, 0.01, 1),
     Fit("zeta_near", "2**x * (x - 1) * (zeta(x) - 1)", "x", 0, 8),

@@ -374,3 +374,10 @@ def test_scipys_own_ufuncs_run_our_kernels(events):
 def test_it_can_be_the_default_device(gpu_xp):
     devices = {"MLXBACKEND_DEVICE": "auto", "MLXBACKEND_AUTO_DEVICE": str(gpu_xp.device)}
     assert run_in_child(gpu_xp, "print(mlxbackend.ones(1).device)", **devices) == "auto\n"
+
+
+def test_a_tuple_with_fields_is_an_argument_like_any(events):
+    class Fit(tuple):  # As SciPy's results are, which have no `_make`.
+        _fields = ("slope", "intercept")
+
+    assert mlxbackend.MLXBackend("auto").asarray(Fit((1.0, 2.0))).tolist() == [1, 2]

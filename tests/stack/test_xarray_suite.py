@@ -39,8 +39,9 @@ TestTopLevelMethods.test_cross = _cross
 
 
 @pytest.fixture(autouse=True)
-def _in_place_of_the_strict_namespace(xp, monkeypatch):
-    monkeypatch.setattr(test_array_api, "xp", xp)
+def _in_place_of_the_strict_namespace(monkeypatch):
+    """The tests expect float64 by default, as "auto" has it."""
+    monkeypatch.setattr(test_array_api, "xp", mlxbackend.MLXBackend("auto"))
     monkeypatch.setattr(test_array_api, "Array", mlxbackend.Array)
 
 

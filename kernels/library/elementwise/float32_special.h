@@ -4,6 +4,9 @@
 // coefficients is a least-squares fit at Chebyshev nodes to the function that its comment names,
 // with a relative error below 6e-8.
 
+// In float, CUDA runs the same code as Metal. See float64_special.h.
+#define ELEMENT_PREFER(function, x)
+
 // e^(x^2) erfc(x), for x >= 0.
 inline float scaled_erfc(float x) {
   // (x + 1/2) e^(x^2) erfc(x), in q from -1 to 1.
@@ -15,7 +18,14 @@ inline float scaled_erfc(float x) {
 }
 
 inline float erf(float x) {
-  if (!(fabs(x) < 1.0f)) return copysign(1.0f - scaled_erfc(fabs(x)) * gaussian(x, 1.0f), x);
+  if (!(fabs(x) < 1.0f)) {
+    const float size = min(fabs(x), 4.0f);
+    // -log(erfc(x)) / x, for x from 1 to 4. This fit is weighted for the error of erf.
+    const float rate = polynomial(
+        size - 1.0f, 1.8496056f, 0.7893617f, 0.053749677f, -0.012209289f, 0.002217952f,
+        -0.00026964268f, 1.46709235e-05f);
+    return copysign(1.0f - exp(-size * rate), x);
+  }
   // erf(x) / x, in x^2 from 0 to 1.
   return x * polynomial(
       x * x, 1.1283791f, -0.37612465f, 0.11282329f, -0.026811559f, 0.0051189656f, -0.00074621465f,
@@ -65,12 +75,12 @@ inline float gamma(float x) {
   const float n = rint(x), t = x - n;
   if (x < 0.0f && !(fabs(t) > 0.0f)) return not_a_number();
   const float core = exp(gammaln_near_two(t));
-  if (n >= 2.0f) return rising_product(core, t, 2, int(n) - 1);
+  if (n >= 2.0f) return rising_product(core, t + 2.0f, int(n) - 2);
   if (n < -50.0f) return fmod(floor(x), 2.0f) == 0.0f ? 0.0f : -0.0f;
   if (n == 1.0f) return core / x;
   // The scale lets the product pass the largest float, where the result is subnormal.
   const float scale = n < -20.0f ? Format<float>::power_of_two(-60) : 1.0f;
-  const float product = rising_product(scale * t * (1.0f + t), -t, 1, -int(n));
+  const float product = rising_product(scale * t * (1.0f + t), 1.0f - t, -int(n));
   return (int(n) % 2 == 0 ? core : -core) * scale / product;
 }
 

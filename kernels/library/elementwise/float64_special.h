@@ -4,6 +4,7 @@
 // the function that its comment names at Chebyshev nodes, with a relative error below 2e-16.
 
 // Where Double is CUDA's own type, CUDA's own functions are faster.
+#undef ELEMENT_PREFER
 #ifdef __METAL_VERSION__
 #define ELEMENT_PREFER(function, x)
 #else
@@ -86,7 +87,6 @@ inline Double ndtri(Double p) {
   ELEMENT_PREFER(normcdfinv, p);
   return 1.4142135623730951 * inverse_erf(2.0 * p - 1.0, 4.0 * p * (1.0 - p));
 }
-#undef ELEMENT_PREFER
 
 // gammaln(2 + t), for t from -1/2 to 1/2.
 inline Double gammaln_near_two(Double t) {
@@ -115,9 +115,9 @@ inline Double gamma(Double x) {
   if (fabs(n) < 24.0) {  // The recurrence has exact factors, so it gives exact factorials.
     const Double core = exp(gammaln_near_two(t));
     const int whole = static_cast<int>(n);
-    if (whole >= 2) return rising_product(core, t, 2, whole - 1);
+    if (whole >= 2) return rising_product(core, t + 2.0, whole - 2);
     if (whole == 1) return core / x;
-    return (whole % 2 == 0 ? core : -core) / rising_product(t * (1.0 + t), -t, 1, -whole);
+    return (whole % 2 == 0 ? core : -core) / rising_product(t * (1.0 + t), 1.0 - t, -whole);
   }
   // Stirling's formula, in two factors that are finite wherever the result is not 0.
   const Double y = min(fabs(x), 200.0), second = pow(y, 0.5 * y - 0.25);

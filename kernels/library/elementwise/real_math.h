@@ -48,9 +48,10 @@ inline Real gaussian(Real x, Real rate) {
   return fma(-rate * square.lost, rough, rough);
 }
 
-// start (t + first) (t + first + 1) ... (t + last)
-ELEMENT_LONG Real rising_product(Real start, Real t, int first, int last) {
-  Real product = start;
-  for (int k = first; k <= last; k++) product *= t + Real(k);
+// start first (first + 1) ... (first + count - 1)
+ELEMENT_LONG Real rising_product(Real start, Real first, int count) {
+  Real product = start, factor = first;
+#pragma nounroll
+  for (int k = 0; k < count; k++) product *= factor, factor += 1.0f;
   return product;
 }

@@ -5,12 +5,14 @@
 // the tails, except beside the negative zeros of gammaln and digamma, where it is absolute.
 
 inline Real erfc(Real x) {
+  ELEMENT_PREFER(erfc, x);
   if (fabs(x) < 0.5f) return 1.0f - erf(x);
   const Real tail = scaled_erfc(fabs(x)) * gaussian(x, Real(1));
   return x < 0.0f ? 2.0f - tail : tail;
 }
 
 inline Real ndtr(Real x) {
+  ELEMENT_PREFER(normcdf, x);
   if (fabs(x) < 0.7f) return 0.5f + 0.5f * erf(Format<Real>::sqrt_half() * x);
   const Real scaled = scaled_erfc(Format<Real>::sqrt_half() * fabs(x));
   const Real tail = 0.5f * scaled * gaussian(x, Real(0.5f));
@@ -18,8 +20,13 @@ inline Real ndtr(Real x) {
 }
 
 inline Real log_ndtr(Real x) {
-  if (x < 0.0f) return log(0.5f * scaled_erfc(-Format<Real>::sqrt_half() * x)) - 0.5f * x * x;
-  return log1p(-ndtr(-x));
+  const Real scaled = 0.5f * scaled_erfc(Format<Real>::sqrt_half() * fabs(x));
+  // A GPU runs both sides of a branch, so the two sides share their logarithm.
+  const Real tail = x < 0.0f ? Real(0) : scaled * gaussian(x, Real(0.5f)), rest = 1.0f - tail;
+  const Real logarithm = log(x < 0.0f ? scaled : rest);
+  // What the subtraction lost is small enough that 1 + tail + ... stands in for 1 / rest.
+  const Real lost = (tail - (1.0f - rest)) * fma(tail, 1.0f + 2.0f * tail, Real(1));
+  return x < 0.0f ? logarithm - 0.5f * x * x : -(lost - logarithm);
 }
 
 inline Real expit(Real x) {
@@ -32,39 +39,44 @@ inline Real log_expit(Real x) {
   return x < 0.0f ? x - correction : -correction;
 }
 
+// Near 1/2, the quotient's rounding is added back.
 inline Real logit(Real p) {
-  if (p < 0.3f || p > 1.0f) return log(p / (1.0f - p));
-  return log1p((2.0f * p - 1.0f) / (1.0f - p));
+  const Real q = 1.0f - p, odds = p / q;
+  const Real residual = p < 0.5f ? fma(odds, p, p - odds) : fma(-odds, q, p);
+  return p > 0.3f && p < 0.7f ? fma(Real(2), residual, log(odds)) : log(odds);
 }
 
-// For finite x above -1/2.
+// For finite x above -1/2. All the ranges share one logarithm.
 ELEMENT_LONG Real gammaln_right(Real x) {
-  if (x > 10.0f) return fma(x - 0.5f, log(x) - 1.0f, stirling_rest(1.0f / x));
   const Real n = rint(x), t = x - n;
-  const Real core = gammaln_near_two(t);
-  if (n >= 2.0f) return core + log(rising_product(Real(1), t, 2, static_cast<int>(n) - 1));
-  return core - log1p(t) - (n == 1.0f ? 0.0f : log(fabs(t)));
+  const bool is_far = x > 10.0f;
+  Real product = is_far || n == 1.0f ? x : n == 0.0f ? fma(fabs(t), t, fabs(t)) : Real(1);
+  if (!is_far) {
+#pragma nounroll
+    for (Real factor = t + 2.0f; factor < x; factor += 1.0f) product *= factor;
+  }
+  const Real logarithm = log(product);
+  if (is_far) return fma(x - 0.5f, logarithm - 1.0f, stirling_rest(1.0f / x));
+  return gammaln_near_two(t) + (n < 2.0f ? -logarithm : logarithm);
 }
 
 inline Real gammaln(Real x) {
   if (!isfinite(x)) return x;
-  if (x > -0.5f) return gammaln_right(x);
-  const Real t = x - rint(x);
-  if (t == 0.0f) return infinity();
-  const Real pi = Format<Real>::pi();
-  return -log(fabs(x * sin(pi * t)) / pi) - gammaln_right(-x);
+  const Real right = gammaln_right(x > -0.5f ? x : -x);
+  if (x > -0.5f) return right;
+  const Real t = x - rint(x), pi = Format<Real>::pi();
+  return t == 0.0f ? Real(infinity()) : -log(fabs(x * sin(pi * t)) / pi) - right;
 }
 
 // For x above 0.
 ELEMENT_LONG Real digamma_right(Real x) {
   if (!(x < 10.0f)) return log(x) - digamma_rest(1.0f / x);
-  Real y = x < 1.0f ? x + 1.0f : x;
-  Real steps = x < 1.0f ? -1.0f / x : 0.0f;
-  while (y > 2.0f) {
-    y -= 1.0f;
-    steps += 1.0f / y;
-  }
-  return steps + digamma_near_root(y);
+  // The sum of the recurrence's steps, over one denominator.
+  const bool is_low = x < 1.0f;
+  Real y = is_low ? x + 1.0f : x, top = is_low ? -1.0f : 0.0f, bottom = is_low ? x : Real(1);
+#pragma nounroll
+  while (y > 2.0f) y -= 1.0f, top = top * y + bottom, bottom *= y;
+  return top / bottom + digamma_near_root(y);
 }
 
 inline Real digamma(Real x) {
@@ -88,7 +100,7 @@ inline Real rel_entr(Real x, Real y) {
   if (x == 0.0f && y >= 0.0f) return 0.0f;
   if (x <= 0.0f || y <= 0.0f) return infinity();
   const Real ratio = x / y;
-  if (ratio > 0.5f && ratio < 2.0f) return x * log1p((x - y) / y);
   const bool is_normal = ratio > Format<Real>::tiny() && isfinite(ratio);
-  return x * (is_normal ? log(ratio) : log(x) - log(y));
+  if (!is_normal) return x * (log(x) - log(y));
+  return fma(x, log(ratio), fma(-ratio, y, x));  // With what the quotient lost.
 }

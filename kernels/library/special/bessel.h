@@ -3,21 +3,28 @@
 // A header for per-element kernels: it has no launch of its own. The loop in yn runs to the order,
 // which is at most MAX_ORDER.
 
+// These four are for large x. One reciprocal root serves for 1 / x too.
+#define SPECIAL_FAR(name)                              \
+  inline Real name(Real x) {                           \
+    const Real root = rsqrt(x);                        \
+    return fitted_##name(root * root) * root;          \
+  }
+SPECIAL_FAR(i0_far) SPECIAL_FAR(i1_far) SPECIAL_FAR(k0_far) SPECIAL_FAR(k1_far)
+
 inline Real i0e(Real x) {
-  const Real size = fabs(x);
-  return size < 8.0f ? fitted_i0(x * x) * exp(-size) : fitted_i0_far(1.0f / size) * rsqrt(size);
+  return fabs(x) < 8.0f ? fitted_i0(x * x) * exp(-fabs(x)) : i0_far(fabs(x));
 }
 
 inline Real i1e(Real x) {
-  const Real size = fabs(x);
-  if (size < 8.0f) return x * fitted_i1(x * x) * exp(-size);
-  return copysign(fitted_i1_far(1.0f / size) * rsqrt(size), x);
+  return fabs(x) < 8.0f ? x * fitted_i1(x * x) * exp(-fabs(x)) : copysign(i1_far(fabs(x)), x);
 }
 
-inline Real i0(Real x) { return fabs(x) < 8.0f ? fitted_i0(x * x) : times_exp(i0e(x), fabs(x)); }
+inline Real i0(Real x) {
+  return fabs(x) < 8.0f ? fitted_i0(x * x) : times_exp(i0_far(fabs(x)), fabs(x));
+}
 
 inline Real i1(Real x) {
-  return fabs(x) < 8.0f ? x * fitted_i1(x * x) : times_exp(i1e(x), fabs(x));
+  return fabs(x) < 8.0f ? x * fitted_i1(x * x) : copysign(times_exp(i1_far(fabs(x)), fabs(x)), x);
 }
 
 // These two are for x up to 2.
@@ -30,16 +37,10 @@ inline Real k1_near(Real x) {
   return fitted_k1(x * x) / x + (log(x) - Format<Real>::ln_2()) * x * fitted_i1_near(x * x);
 }
 
-inline Real k0e(Real x) {
-  return x <= 2.0f ? k0_near(x) * exp(x) : fitted_k0_far(1.0f / x) * rsqrt(x);
-}
-
-inline Real k1e(Real x) {
-  return x <= 2.0f ? k1_near(x) * exp(x) : fitted_k1_far(1.0f / x) * rsqrt(x);
-}
-
-inline Real k0(Real x) { return x <= 2.0f ? k0_near(x) : k0e(x) * exp(-x); }
-inline Real k1(Real x) { return x <= 2.0f ? k1_near(x) : k1e(x) * exp(-x); }
+inline Real k0e(Real x) { return x <= 2.0f ? k0_near(x) * exp(x) : k0_far(x); }
+inline Real k1e(Real x) { return x <= 2.0f ? k1_near(x) * exp(x) : k1_far(x); }
+inline Real k0(Real x) { return x <= 2.0f ? k0_near(x) : k0_far(x) * exp(-x); }
+inline Real k1(Real x) { return x <= 2.0f ? k1_near(x) : k1_far(x) * exp(-x); }
 
 // Hankel's form of J or Y, for x >= 8. The phase x - pi/4 would round, so its sine is expanded.
 SPECIAL_LONG Real oscillating(Real x, int order, bool is_second_kind) {

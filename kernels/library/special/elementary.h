@@ -3,7 +3,7 @@
 // A header for per-element kernels: it has no launch of its own.
 
 inline Real cbrt(Real x) {
-  SPECIAL_PREFER(cbrt, x);
+  ELEMENT_PREFER(cbrt, x);
   if (x == 0.0f || !isfinite(x)) return x;
   const int shift = fabs(x) < 1e-20f ? 40 : 0;  // Or the residual would be subnormal.
   const Real cube = fabs(x) * Format<Real>::power_of_two(3 * shift);
@@ -16,7 +16,7 @@ inline Real cbrt(Real x) {
 }
 
 inline Real exp10(Real x) {
-  SPECIAL_PREFER(exp10, x);
+  ELEMENT_PREFER(exp10, x);
   return pow(Real(10), x);
 }
 
@@ -59,25 +59,28 @@ inline Angle of_degrees(Real x) {
 // SciPy gives 0 for these angles.
 inline bool is_too_many_degrees(Real x) { return fabs(x) > Real(1e14); }
 
+// These two are for x up to pi/4 in size.
+inline Real sine_near(Real x) { return fma(x * (x * x), fitted_sine(x * x), x); }
+inline Real cosine_near(Real x) { return fma(x * x, fitted_cosine(x * x), Real(1)); }
+
 inline Real wave_of_degrees(Real x, int ahead) {
   if (is_too_many_degrees(x)) return 0.0f;
   const Angle angle = of_degrees(x);
   const int quarters = angle.quarters + ahead;
-  const Real square = angle.rest * angle.rest;
-  const Real value = quarters & 1 ? fma(square, fitted_cosine(square), Real(1))
-                                  : fma(angle.rest * square, fitted_sine(square), angle.rest);
+  const Real value = quarters & 1 ? cosine_near(angle.rest) : sine_near(angle.rest);
   return quarters & 2 ? -value : value;
 }
 
 inline Real slope_of_degrees(Real x, bool is_inverted) {
   if (is_too_many_degrees(x)) return 0.0f;
   const Angle angle = of_degrees(x);
-  const bool is_steep = (angle.quarters & 1) != 0;
-  if (angle.rest == 0.0f) return is_steep != is_inverted ? infinity() : 0.0f;
+  const bool is_odd_quarter = (angle.quarters & 1) != 0, is_steep = is_odd_quarter != is_inverted;
+  if (angle.rest == 0.0f) return is_steep ? infinity() : 0.0f;
   const bool is_diagonal = fabs(angle.rest) == 45.0f * Real(0.017453292519943295);
-  const Real slope = is_diagonal ? copysign(Real(1), angle.rest) : tan(angle.rest);
-  const Real size = is_steep != is_inverted ? 1.0f / slope : slope;
-  return is_steep ? -size : size;
+  const Real run = cosine_near(angle.rest);
+  const Real rise = is_diagonal ? copysign(run, angle.rest) : sine_near(angle.rest);
+  const Real slope = (is_steep ? run : rise) / (is_steep ? rise : run);
+  return is_odd_quarter ? -slope : slope;
 }
 
 inline Real sindg(Real x) { return wave_of_degrees(x, 0); }

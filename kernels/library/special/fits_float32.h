@@ -14,6 +14,12 @@ inline Real fitted_cosine(Real v) {
       v, -0.5f, 0.04166665f, -0.0013887555f, 2.4459405e-05f);
 }
 
+// sinpi(x) / x, in x**2 from 0 to 0.25.
+inline Real fitted_sin_pi(Real v) {
+  return polynomial(
+      v, 3.1415927f, -5.1677103f, 2.5500774f, -0.5982913f, 0.07765766f);
+}
+
 // 2 * (atanh(x) - x) / x**3, in x**2 from 0 to 0.111.
 inline Real fitted_atanh_rest(Real v) {
   return polynomial(

@@ -16,6 +16,14 @@ inline Real fitted_cosine(Real v) {
       -2.7557315420263715e-07, 2.087586372894544e-09, -1.1366650848146436e-11);
 }
 
+// sinpi(x) / x, in x**2 from 0 to 0.25.
+inline Real fitted_sin_pi(Real v) {
+  return polynomial(
+      v, 3.141592653589793, -5.167712780049969, 2.5501640398773007, -0.599264529318946,
+      0.08214588657312355, -0.007370430506093225, 0.00046629981702308817, -2.1903499125519212e-05,
+      7.697847275590284e-07);
+}
+
 // 2 * (atanh(x) - x) / x**3, in x**2 from 0 to 0.111.
 inline Real fitted_atanh_rest(Real v) {
   return polynomial(

@@ -12,9 +12,12 @@ inline bool is_probability(Real p) { return p >= 0.0f && p <= 1.0f; }
 // Of the gamma function.
 inline bool is_pole(Real x) { return x <= 0.0f && is_whole(x); }
 
+// sin(pi t), for t up to 1/2 in size.
+inline Real sin_pi_near(Real t) { return t * fitted_sin_pi(t * t); }
+
 // sin(pi x), which is 0 at each integer.
 inline Real sin_pi(Real x) {
-  const Real n = rint(x), sine = sin(pi() * (x - n));
+  const Real n = rint(x), sine = sin_pi_near(x - n);
   return is_odd(n) ? -sine : sine;
 }
 
@@ -22,7 +25,7 @@ inline Real sin_pi(Real x) {
 SPECIAL_LONG Real sin_pi(Real x, Real y) {
   const Real n = rint(x), m = rint(y);
   const Exact<Real> sum = exact_sum(x - n, y - m);
-  const Real k = rint(sum.rounded), sine = sin(pi() * ((sum.rounded - k) + sum.lost));
+  const Real k = rint(sum.rounded), sine = sin_pi_near((sum.rounded - k) + sum.lost);
   return (is_odd(n) != is_odd(m)) != is_odd(k) ? -sine : sine;
 }
 
@@ -39,9 +42,9 @@ SPECIAL_LONG Real deviance(Real a, Real m, Real excess) {
 
 // factor e^x, also where e^x alone would overflow.
 inline Real times_exp(Real factor, Real x) {
-  if (x < Format<Real>::exp_limit()) return factor * exp(x);
-  const Real half_way = exp(0.5f * x);
-  return factor * half_way * half_way;
+  const bool is_large = x > Format<Real>::exp_limit();
+  const Real growth = exp(is_large ? 0.5f * x : x);
+  return is_large ? factor * growth * growth : factor * growth;
 }
 
 // What Stirling's formula leaves out of gammaln(x), for x >= 10.

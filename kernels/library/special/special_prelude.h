@@ -19,13 +19,6 @@
 #define SPECIAL_SHARED static __device__ __noinline__
 #endif
 
-// CUDA's own function of its own double is faster than ours.
-#if defined(MLXBACKEND_FLOAT64) && !defined(FLOAT64_METHODS)
-#define SPECIAL_PREFER(function, x) return ::function(x)
-#else
-#define SPECIAL_PREFER(function, x)
-#endif
-
 // The coefficients of a power series, from the constant on.
 template <int N>
 struct Series {

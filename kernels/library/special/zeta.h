@@ -10,17 +10,18 @@ inline Real gammasgn(Real x) {
   return isnan(x) || is_whole(x) ? not_a_number() : is_odd(floor(x)) ? -1.0f : 1.0f;
 }
 
-// (unit / w)^s. A few products are far cheaper than pow.
-SPECIAL_LONG Real inverse_power(Real unit, Real w, Real s) {
-  if (s > 8.0f || !is_whole(s)) return pow(w / unit, -s);
-  const Real base = unit / w, square = base * base;
+// A few products are far cheaper than pow.
+inline bool is_small_power(Real s) { return s <= 8.0f && is_whole(s); }
+
+inline Real small_power(Real base, Real s) {
   const int n = static_cast<int>(s);
+  const Real square = base * base;
   const Real low = (n & 1 ? base : Real(1)) * (n & 2 ? square : Real(1));
   return n < 4 ? low : square * square * (n == 8 ? square * square : low);
 }
 
-// The sum of (unit / (q + k))^s over k >= 0, for s > 1 and q > 0. It takes up to 50 terms, and then
-// the formula of Euler and Maclaurin.
+// The sum of (unit / (q + k))^s over k >= 0, for s > 1 and q > 0. It adds terms, as shares of the
+// first, until the formula of Euler and Maclaurin has the rest. That takes at most 12.
 SPECIAL_LONG Real sum_of_powers(Real unit, Real s, Real q) {
   // B(2k) / (2k)!
   const Real terms[] = {Real(0.08333333333333333),    Real(-0.001388888888888889),
@@ -28,21 +29,27 @@ SPECIAL_LONG Real sum_of_powers(Real unit, Real s, Real q) {
                         Real(2.08767569878681e-08),   Real(-5.284190138687493e-10),
                         Real(1.3382536530684679e-11), Real(-3.3896802963225827e-13),
                         Real(8.586062056277845e-15),  Real(-2.174868698558062e-16)};
-  const Real far = s + (sizeof(Real) == 8 ? 7.0f : 3.0f);
-  Real total = 0.0f, w = q;
-  for (; w < far; w += 1.0f) {
-    const Real term = inverse_power(unit, w, s);
-    total += term;
-    if (!(term * far > roundoff() * total * (s - 1.0f))) return total;
+  const int count = sizeof(Real) == 8 ? 10 : 4;
+  const Real reach = (s + Real(count)) * Real(0.15915494309189535), inverse = 1.0f / q;
+  Real total = 0.0f, term = 1.0f, r = inverse, k = 0.0f;
+  while (term > 0.0f) {
+    // The formula's error is below the term times this ratio to the power 2 count + 1.
+    const Real ratio = reach * r, cube = ratio * ratio * ratio, ninth = cube * cube * cube;
+    const Real error = term * (count == 4 ? ninth : ninth * ninth * cube);
+    if (error < roundoff() * (total + term)) break;
+    total += term, k += 1.0f, r = 1.0f / (q + k);
+    term = is_small_power(s) ? small_power(q * r, s) : exp(-s * log1p(k * inverse));
   }
-  const Real r = 1.0f / w;
   Real series = 0.0f;
   SPECIAL_UNROLL
-  for (int k = sizeof(Real) == 8 ? 9 : 3; k >= 0; k--) {
-    series = terms[k] + series * ((s + Real(2 * k + 1)) * r) * ((s + Real(2 * k + 2)) * r);
+  for (int j = count - 1; j >= 0; j--) {
+    series = fma(series, ((s + Real(2 * j + 1)) * r) * ((s + Real(2 * j + 2)) * r), terms[j]);
   }
-  const Real rest = 1.0f / (s - 1.0f) + r * (0.5f + s * r * series);
-  return total + inverse_power(unit, w, s - 1.0f) * (unit * rest);
+  const Real less = s - 1.0f;
+  const Real share = term * inverse;
+  const Real rest = (term + k * share) / less + share * fma(s * r, series, Real(0.5f));
+  const Real lead = is_small_power(s) ? small_power(unit * inverse, less) : pow(q / unit, -less);
+  return lead * (unit * (total * inverse + (term > 0.0f ? rest : Real(0))));
 }
 
 // For any q. The terms on each side of 0 are two such sums, less the end of one.

@@ -12,6 +12,8 @@ from .rows import Functions, binary, routed, ternary, unary
 
 _HYP1F1, _POLYGAMMA, _YN = map(routed, ("hyp1f1", "polygamma", "yn"))
 _ZETA = routed("zeta", lambda count: "zeta" if count == 1 else "hurwitz_zeta")
+#: Up to this dimension, the terms of `multigammaln` are one fused kernel.
+_MOST_FUSED = 8
 
 
 class ErrorFunctions(Functions):
@@ -63,8 +65,12 @@ class GammaFunctions(Functions):
             raise ValueError(f"d must be a positive integer, got {d}")
         (x,), d = self._floats(a), int(d)
         wide = self._widened(x)
-        shifts = xp.arange(d, dtype=wide.dtype).reshape(d, *[1] * x.ndim) / 2
-        total = xp.sum(self.gammaln(wide - shifts), axis=0) + d * (d - 1) / 4 * math.log(math.pi)
+        if d <= _MOST_FUSED:
+            terms = [self.gammaln(wide - j / 2) for j in range(d)]
+        else:
+            shifts = xp.arange(d, dtype=wide.dtype).reshape(d, *[1] * x.ndim) / 2
+            terms = [xp.sum(self.gammaln(wide - shifts), axis=0)]
+        total = sum(terms[1:], terms[0]) + d * (d - 1) / 4 * math.log(math.pi)
         error = ValueError(f"special.multigammaln: a must be above (d - 1) / 2 = {(d - 1) / 2}")
         holds = ~(wide <= (d - 1) / 2)
         return self._require("special.multigammaln", self._cast(total, x.dtype), holds, error)

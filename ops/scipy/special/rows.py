@@ -23,11 +23,12 @@ from ....array.shapes import broadcast
 from ....dispatch.family import Extension
 from ....dispatch.routes import CallCondition, Route, composite, host, kinds
 from ....dispatch.routing import Op
+from ....dispatch.ufuncs import planned_by_type
 from ....engines.mlx.fusion import fused, per_element
 from ....kernels.library import special as kernels
 from ....kernels.runtime.target import Target
 from ...standard import derivatives
-from ...standard.ufuncs import own_kernel, table_op
+from ...standard.ufuncs import as_they_are, own_kernel, table_op
 from . import formulas
 from .slopes import SLOPES
 
@@ -135,7 +136,13 @@ def _row(name: str, parameters: str, doc: str) -> Any:
     of = partial(inspect.Parameter, kind=inspect.Parameter.POSITIONAL_ONLY)
     listed = [of("self"), *[of(one, annotation="Operand") for one in parameters.split()]]
     vars(method)["__signature__"] = inspect.Signature(listed, return_annotation="Array")
-    return table_op(method, "Special", name, doc)
+
+    def direct(family: Functions, *values: Any) -> list[Array] | None:
+        dtype = family._common_dtype([*values, 1.0])
+        is_direct = takes_halves or dtype not in dtypes.HALVES
+        return as_they_are(family, values, dtype) if is_direct else None
+
+    return planned_by_type(table_op(method, "Special", name, doc), op, direct)
 
 
 def unary(name: str, doc: str) -> Unary:

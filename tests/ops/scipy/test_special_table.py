@@ -116,6 +116,8 @@ def test_multigammaln_checks_its_domain(xp):
     assert_same(
         xp.special.multigammaln(xp.asarray(a), 3), scipy.special.multigammaln(a, 3), rtol=1e-14
     )
+    large = scipy.special.multigammaln(a + 9, 20)
+    assert_same(xp.special.multigammaln(xp.asarray(a + 9), 20), large, rtol=1e-14)
     with pytest.raises(ValueError, match="a must be above"):
         np.asarray(xp.special.multigammaln(xp.asarray(a) + 0, 4))
     with pytest.raises(ValueError, match="d must be a positive integer"):
