@@ -8,6 +8,7 @@ from float64_report import float64_sections
 from linalg_report import linalg_sections
 from npbench_report import npbench_sections
 from runs import LOOP_SIZES, OURS, SAVED, Run
+from special_report import special_sections
 from speed_targets import target_sections
 from tables import hardware, ms, ratio, table
 
@@ -222,6 +223,7 @@ def page() -> str:
         *gpu_sections(gpu),
         *float64_sections(float64),
         *linalg_sections(Run(SAVED / "gpu-linalg.json")),
+        *special_sections(Run(SAVED / "gpu-special.json")),
         *cpu_sections(cpu, gpu),
     ]
     return "\n\n".join(sections) + "\n"

@@ -1,10 +1,8 @@
-"""Measures each function's largest error against mpmath. Run it to print them for a device."""
-
-import sys
+"""Measures each function's largest error against mpmath."""
 
 import mpmath as mp
 import numpy as np
-from against_mpmath.domains import DOMAINS, sample
+from against_mpmath.domains import sample
 from against_mpmath.exact import DIGITS, INVERTED, VALUES
 
 import mlxbackend
@@ -85,11 +83,3 @@ def largest_error(xp, label, dtype, count):
         if not worst < mp.inf:
             break
     return float(worst) / float(limits.eps), place
-
-
-if __name__ == "__main__":
-    device, count, *labels = sys.argv[1:]
-    for label in labels or DOMAINS:
-        for dtype in ("float32", "float64"):
-            error, place = largest_error(mlxbackend.MLXBackend(device), label, dtype, int(count))
-            print(f"{label:14}{dtype} {error:9.1f} at {place}", flush=True)

@@ -20,7 +20,7 @@ class Suite:
     #: The package whose wheel ships the tests.
     package: str
     #: The least share of tests, in percent, that must pass.
-    target: int
+    target: float
     #: Matches the source of every test file that can receive a namespace.
     mention: str
     #: The files of the quick part, relative to the package.
@@ -85,7 +85,7 @@ class ScikitLearn(Suite):
 
 
 class SciPy(Suite):
-    package, target = "scipy", 98
+    package, target = "scipy", 99.5
     mention = r"\bxp\b"
     quick = (
         "fft/tests/test_helper.py",

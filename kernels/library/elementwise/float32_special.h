@@ -9,12 +9,12 @@
 
 // e^(x^2) erfc(x), for x >= 0.
 inline float scaled_erfc(float x) {
-  // (x + 1/2) e^(x^2) erfc(x), in q from -1 to 1.
-  const float q = isinf(x) ? 1.0f : (x - 2.0f) / (x + 2.0f);
-  const float fit = polynomial(
-      q, 0.6384892f, -0.04638188f, -0.08301538f, 0.08202469f, -0.027106851f, -0.004009322f,
-      0.0043464745f, 0.0006084001f, -0.0006996694f, -0.00017870571f, 8.103883e-05f, 3.160757e-05f);
-  return fit / (x + 0.5f);
+  // (x + 2) e^(x^2) erfc(x), in q from -1 to 1.
+  const float r = 1.0f / (x + 2.0f), q = fma(-4.0f, r, 1.0f);
+  return r * polynomial(
+      q, 1.0215827f, -0.6871606f, 0.27947158f, -0.03644394f, -0.021504043f, 0.0064903833f,
+      0.0030605374f, -0.0008694684f, -0.0006013124f, 8.1466584e-05f, 8.534315e-05f,
+      -3.0439724e-06f);
 }
 
 inline float erf(float x) {

@@ -52,6 +52,6 @@ inline Real gaussian(Real x, Real rate) {
 ELEMENT_LONG Real rising_product(Real start, Real first, int count) {
   Real product = start, factor = first;
 #pragma nounroll
-  for (int k = 0; k < count; k++) product *= factor, factor += 1.0f;
-  return product;
+  for (int k = 1; k < count; k += 2) product *= fma(factor, factor, factor), factor += 2.0f;
+  return count & 1 ? product * factor : product;
 }

@@ -20,10 +20,12 @@ inline Real i1e(Real x) {
 }
 
 inline Real i0(Real x) {
+  if (fabs(x) < 700.0f) { ELEMENT_PREFER(cyl_bessel_i0, x); }
   return fabs(x) < 8.0f ? fitted_i0(x * x) : times_exp(i0_far(fabs(x)), fabs(x));
 }
 
 inline Real i1(Real x) {
+  if (fabs(x) < 700.0f) { ELEMENT_PREFER(cyl_bessel_i1, x); }
   return fabs(x) < 8.0f ? x * fitted_i1(x * x) : copysign(times_exp(i1_far(fabs(x)), fabs(x)), x);
 }
 

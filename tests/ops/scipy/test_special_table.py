@@ -128,3 +128,24 @@ def test_a_gpu_refuses_an_order_past_its_limit(gpu_xp):
     for order in (MAX_ORDER + 1, gpu_xp.asarray([1, -MAX_ORDER - 1]) + 0):
         with pytest.raises(ValueError, match=f"orders up to {MAX_ORDER}"):
             np.asarray(gpu_xp.special.yn(order, gpu_xp.ones(2)))
+
+
+def test_a_gpu_takes_counts_past_32_bits(gpu_xp):
+    result = gpu_xp.special.bdtr(5, 2**40, gpu_xp.asarray(np.array([1e-12])))
+    assert_same(result, scipy.special.pdtr(5, np.array([2**40 * 1e-12])), rtol=1e-9)
+
+
+def test_a_backend_without_float64_has_values_and_gradients(xp):
+    narrow = mlxbackend.MLXBackend(xp.device, precision="single")
+    a = np.array([0.3, 2, 40], "float32")
+    for name, rest in [("gammainc", [a + 1]), ("betainc", [a, 0.45]), ("stdtrit", [0.9])]:
+
+        def function(xp, a, name=name, rest=rest):
+            return getattr(xp.special, name)(a, *rest).sum()
+
+        ours, exact = (
+            mlxbackend.value_and_grad(function, 1)(one, one.asarray(a, dtype="float64"))
+            for one in (narrow, CPU)
+        )
+        for pair in zip(ours, exact, strict=True):
+            np.testing.assert_allclose(*map(np.asarray, pair), 1e-3)
