@@ -16,7 +16,7 @@ from ...array.shapes import broadcast, require_choice
 from ...dispatch.family import op
 from ...dispatch.routes import ON_CPU, CallCondition, Route, composite, host
 from ...dispatch.routing import Op, TupleOp, detached
-from ..scipy.special.rows import has_scipy
+from ..scipy.special.by_scipy import has_scipy
 from .decompositions import Decompositions
 from .gradients import RULES
 from .methods import lu, triangular

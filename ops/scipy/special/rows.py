@@ -6,18 +6,13 @@ that lacks SciPy or is under a trace.
 
 from __future__ import annotations
 
-import importlib
-import importlib.util
 import inspect
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
-
-import numpy as np
 
 from ....array import dtypes
 from ....array.array import Array, Operand
-from ....array.handle import HostArray
 from ....array.promotion import promote
 from ....array.shapes import broadcast
 from ....dispatch.family import Extension
@@ -29,7 +24,7 @@ from ....kernels.library import special as kernels
 from ....kernels.runtime.target import Target
 from ...standard import derivatives
 from ...standard.ufuncs import as_they_are, own_kernel, table_op
-from . import formulas
+from . import by_scipy, formulas
 from .slopes import SLOPES
 
 if TYPE_CHECKING:
@@ -62,40 +57,10 @@ class Functions(Extension):
         return self._cast(routed.run(self._xp, *map(self._widened, operands)), operands[0].dtype)
 
 
-@cache
-def has_scipy() -> bool:
-    return importlib.util.find_spec("scipy") is not None
-
-
 #: Complex numbers have no other route, so they go on to the error that says what to install.
 _WITH_SCIPY = CallCondition(
-    "SciPy is not installed", lambda *operands: has_scipy(), lambda s: s.dtype.kind != "c"
+    "SciPy is not installed", lambda *_: by_scipy.has_scipy(), lambda s: s.dtype.kind != "c"
 )
-
-#: Where SciPy's value is wrong, and the right one, which the kernels give too.
-_MENDED: dict[str, tuple[Callable[..., Any], float]] = {
-    **dict.fromkeys(("gammaincinv", "gammainccinv"), (lambda a, p: (p < 0) | (p > 1), np.nan)),
-    "nbdtri": (lambda k, n, y: n < 1, np.nan),
-    "stdtrit": (lambda df, p: (df > 0) & (p == 0), -np.inf),
-}
-
-
-def _by_scipy(name: str, *operands: HostArray) -> Any:
-    """SciPy dispatches on its arguments, and these are NumPy's, so it does not call back."""
-    dtype = operands[-1].dtype
-    if not has_scipy():
-        raise ImportError(f"special.{name} of {dtype} needs SciPy on the CPU: pip install scipy")
-    function = getattr(importlib.import_module("scipy.special"), name)
-    if name in ("bdtr", "bdtrc", "bdtri"):  # SciPy deprecates a count of trials that is a float.
-        k, n, p = operands
-        is_finite = np.isfinite(n)
-        operands = np.where(is_finite, k, np.nan), np.where(is_finite, n.real, 0).astype(int), p
-    with np.errstate(all="ignore"):
-        result = np.asarray(function(*operands)).astype(dtype, copy=False)
-    if name not in _MENDED:
-        return result
-    is_wrong, right = _MENDED[name]
-    return np.where(is_wrong(*operands), right, result)
 
 
 def _formula(formula: Callable[..., Array]) -> Route:
@@ -114,11 +79,11 @@ def routed(name: str, kernel_name: Callable[[int], str] | None = None) -> Op:
         chosen = kernel_name(len(operands)) if kernel_name else name
         return kernels.compute(target, chosen, shape, operands)
 
-    by_scipy = partial(_by_scipy, name)
+    on_host = partial(by_scipy.by_scipy, name)
     if formula := vars(formulas).get(name):
-        routes = [*fused(name, *own_kernel(name)), _formula(formula), host(by_scipy, _WITH_SCIPY)]
+        routes = [*fused(name, *own_kernel(name)), _formula(formula), host(on_host, _WITH_SCIPY)]
     else:
-        routes = [per_element(launch, _REAL)] * (name in kernels.NAMES) + [host(by_scipy)]
+        routes = [per_element(launch, _REAL)] * (name in kernels.NAMES) + [host(on_host)]
     label = f"special.{name}"
     return Op(label, *routes, vjp=derivatives.rule(label, SLOPES[name]))
 

@@ -6,7 +6,7 @@ from every_route import assert_same
 from like_numpy import agrees, f32, inf, nan, refuses, sample, strided
 
 import mlxbackend
-from mlxbackend.ops.scipy.special import rows as special
+from mlxbackend.ops.scipy.special import by_scipy as special
 
 EDGES = [0.0, -0.0, 0.5, -0.5, 1, -1, 2, -2, 10, -10, 1e30, -1e30, inf, -inf, nan]
 _SIZES = np.concatenate([np.geomspace(1e-30, 1e30, 61), np.geomspace(0.01, 190, 400)])

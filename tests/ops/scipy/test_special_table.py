@@ -12,7 +12,7 @@ from scipy.special._support_alternative_backends import _special_funcs
 import mlxbackend
 from mlxbackend.kernels.library import mathematical
 from mlxbackend.kernels.library.special import MAX_ORDER, NAMES
-from mlxbackend.ops.scipy.special import rows
+from mlxbackend.ops.scipy.special import by_scipy
 
 CPU = mlxbackend.MLXBackend("cpu")
 FINITE = [-3, -1.5, -1, -0.5, 0, 0.5, 1, 2, 2.5, 3]
@@ -106,7 +106,7 @@ def test_two_functions_and_complex_numbers_go_to_scipy(xp):
 def test_the_cpu_says_that_it_needs_scipy_and_cannot_compile(monkeypatch):
     with pytest.raises(mlxbackend.TraceError, match=r"special\.j0.*under compile"):
         mlxbackend.compile(CPU.special.j0)(CPU.ones(3))
-    monkeypatch.setattr(rows, "has_scipy", lambda: False)
+    monkeypatch.setattr(by_scipy, "has_scipy", lambda: False)
     with pytest.raises(ImportError, match=r"special\.j0 of float64 needs SciPy"):
         CPU.special.j0(CPU.ones(3))
 
@@ -130,9 +130,20 @@ def test_a_gpu_refuses_an_order_past_its_limit(gpu_xp):
             np.asarray(gpu_xp.special.yn(order, gpu_xp.ones(2)))
 
 
-def test_a_gpu_takes_counts_past_32_bits(gpu_xp):
-    result = gpu_xp.special.bdtr(5, 2**40, gpu_xp.asarray(np.array([1e-12])))
-    assert_same(result, scipy.special.pdtr(5, np.array([2**40 * 1e-12])), rtol=1e-9)
+def test_takes_counts_past_32_bits(xp):
+    """With so many trials, both distributions are Poisson's."""
+    special, n, mean = xp.special, 2**40, np.array([0.5, 8])
+    p, chance = mean / n, scipy.special.pdtr(5, mean)
+    for result, expected in [
+        (special.bdtr(5, n, p), chance),
+        (special.bdtrc(5, n, p), 1 - chance),
+        (special.bdtri(5, n, chance), p),
+        (special.nbdtr(n, 6, p), 1 - chance),
+        (special.nbdtrc(n, 6, p), chance),
+        (special.nbdtri(n, 6, 1 - chance), p),
+        (special.pdtri(n, np.array([0.5])), np.array([n + 2 / 3])),
+    ]:
+        assert_same(result, expected, rtol=1e-9)
 
 
 def test_a_backend_without_float64_has_values_and_gradients(xp):
