@@ -32,12 +32,15 @@ _Operator: TypeAlias = Callable[["Array", Operand], "Array"]
 
 
 def _operator(op: str, reflected: bool = False) -> _Operator:
-    def method(self: Array, other: Operand, /) -> Array:
+    def method(self: Array, other: Any, /) -> Array:
         backend = self._backend
         if type(other) is Array:
             if other._backend is not backend:
                 backend = backend._joined(other._backend)
         elif not isinstance(other, NUMBERS):
+            if type(other) is np.ndarray and asking_package() == "pandas":
+                operands = (other, self) if reflected else (self, other)
+                return foreign.for_pandas(getattr(np, op), operands)  # type: ignore[no-any-return]
             return foreign.apply_operator(op, self, other, reflected)  # type: ignore[no-any-return]
         function: Callable[[Any, Any], Array] = getattr(backend, op)
         return function(other, self) if reflected else function(self, other)
@@ -76,6 +79,8 @@ class Array(Handle, NumpyMethods, MemoryMethods):
     __slots__ = ()
     #: Makes the operators of masked arrays and their like defer to ours.
     __array_priority__ = 100
+    #: pandas' mark for a wrapped NumPy array. Without it, a mask would select rows by number.
+    _typ = "npy_extension"
 
     @property
     def dtype(self) -> DType:
@@ -268,11 +273,6 @@ class Array(Handle, NumpyMethods, MemoryMethods):
         return np.asarray(self)
 
     @property
-    def _typ(self) -> str:
-        """pandas' mark for a wrapped NumPy array. Without it, a mask would select by number."""
-        return "npy_extension" if self._shape else "scalar"
-
-    @property
     def __array_interface__(self) -> dict[str, Any]:
         """For Pillow alone. NumPy would prefer it to `__array__`, and so ignore `copy`."""
         if asking_package() != "PIL":
@@ -283,6 +283,8 @@ class Array(Handle, NumpyMethods, MemoryMethods):
         return exchange.to_numpy(self, dtype, copy)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        if not options and asking_package() == "pandas":
+            return foreign.for_pandas(getattr(ufunc, method), inputs)
         return self._engine._numpy_ufunc(self, ufunc, method, inputs, options)
 
     def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:

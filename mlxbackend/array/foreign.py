@@ -112,6 +112,11 @@ def apply_ufunc(
     return owners.get(id(results), results)
 
 
+def for_pandas(ufunc: Any, operands: tuple[Any, ...]) -> Any:
+    """NumPy's result, since pandas stores it in a frame without a look at its type."""
+    return ufunc(*_on_host(operands))
+
+
 def apply_function(function: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     """What NumPy does for a type that does not take its functions over."""
     if all(issubclass(one, Handle | np.ndarray) for one in types):

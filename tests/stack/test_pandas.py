@@ -8,9 +8,11 @@ WORKING = lines("""
     pd.Series(k, dtype="category"); pd.Series([1, 2], dtype=v.dtype); df.astype(k.dtype)
     df.iloc[v > 0]; df[v > 0]; df.loc[v > 0]; df.a[v > 0]; df.a.iloc[v > 0]; df.index[v > 0]
     df.iloc[:, x[0] > 0]; df.iloc[k]; df.loc[k]; df.take(k); df.drop(k); df.reindex(k)
-    df.assign(e=v); df.a + v; v + df.a; df * x[0]; df * v.mean(); df @ x.T; df.a == v
+    df.assign(e=v); df.a + v; v + df.a; df * x[0]; df @ x.T; df.a == v
     df.mask(x > 0); df.a.where(v > 0, v); df.a.clip(v, v + 1); df.a.isin(v[:3]); df.a.repeat(k)
     pd.cut(v, 3).codes; pd.isna(v); pd.to_datetime(k, unit="D"); pd.crosstab(k, k)
+    df * v.max(); v.max() - df; df < v.max(); df.div(k.max()); df.assign(e=v.max()); df.a - v.max()
+    df.fillna(v.max()); added(df, v.max()); added(df.a, v)
     pd.get_dummies(k); written(df, v > 0, 1.0); make(df); make(df.a)
 """)
 #: Each needs the operand in braces as an array of NumPy, as the docs say.
@@ -24,13 +26,20 @@ def written(df, key, value):
     return df
 
 
+def added(frame, x):
+    frame = frame.copy()
+    frame += x
+    return frame
+
+
 def names(make):
-    return {"pd": pd, "df": pd.DataFrame(SAMPLES["x"], columns=list("abcd")), "written": written}
+    return globals() | {"df": pd.DataFrame(SAMPLES["x"], columns=list("abcd"))}
 
 
 def assert_equal(result, expected):
     if isinstance(expected, pd.DataFrame):
         pd.testing.assert_frame_equal(result, expected)
+        assert_values(result.to_numpy(float), expected.to_numpy(float))
     elif isinstance(expected, pd.Series):
         pd.testing.assert_series_equal(result, expected)
     else:

@@ -116,8 +116,10 @@ def probes(call):
         probe = Probe(call, point, arrays)
         try:
             results = probe.results(CPU, map(CPU.asarray, probe.floats))
-        except np.linalg.LinAlgError:
-            continue
+        except ValueError as error:  # The point is singular, or outside the op's domain.
+            if isinstance(error, np.linalg.LinAlgError) or call.name == "special.multigammaln":
+                continue
+            raise
         if probe.floats and results and all(np.isfinite(np.asarray(y)).all() for y in results):
             yield probe
 
