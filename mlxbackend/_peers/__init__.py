@@ -1,4 +1,4 @@
-"""Registers our arrays with the libraries that keep a registry, once the user imports one.
+"""Tells other libraries about our arrays, once the user imports one.
 
 Importing them here would cost every user their seconds of start-up.
 """
@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 #: For each of their modules, ours that registers with it.
-_ADAPTERS = {"autoray": "autoray", "dask.array": "dask", "einops": "einops"}
+_ADAPTERS = {"autoray": "autoray", "dask.array": "dask", "einops": "einops", "xarray": "xarray"}
 
 
 def _adapt(name: str) -> None:

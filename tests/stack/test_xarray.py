@@ -17,6 +17,9 @@ KEEPING = lines("""
     d.quantile(0.3, "t"); d.quantile([0.1, 0.5]); d.quantile(0.3, "t", skipna=False)
     d.dot(w); xr.dot(d, d, dim="t"); d.weighted(w).mean("x"); d.weighted(w).var("x")
     d.resample(t="MS").mean(); d.resample(t="MS").max(); d.resample(t="5D").ffill()
+    d.interp(x=[0.5, 3]); d.interp(x=1.5, method="nearest"); d.interp(t=["2020-01-05"], x=[1.5])
+    d.fillna(0).interp(x=[0.5, 3], method="cubic"); d.interp(x=1.5, t="2020-01-05")
+    d.resample(t="5D").interpolate(); d.to_dataset().interp(x=w).v
     d.differentiate("x"); d.integrate("x"); d.cumulative_integrate("x"); d.diff("t")
     d.mean(); d.std("t", ddof=1); d.median("t"); d.cumsum("t"); d.prod("x", min_count=4)
     d.argmax("t"); d.idxmin("x"); d.count("t"); d.dropna("t"); d.astype("f4").mean("t")
@@ -31,8 +34,7 @@ KEEPING_ON_AUTO = lines("""
 """)
 #: xarray converts for these, whatever the array.
 ON_HOST = lines("""
-    d.interp(x=[0.5, 3]); d.interp(x=1.5, method="nearest"); d.interp(t=["2020-01-05"], x=[1.5])
-    d.fillna(0).interp(x=[0.5, 3], method="cubic"); d.interpolate_na("t"); d.interp(x=[1.5]) * d
+    d.interpolate_na("t"); d.chunk(t=4).interp(x=[1.5]).compute()
     d.polyfit("x", 1).polyfit_coefficients; d.weighted(w).quantile(0.5, dim="x"); stored(d)
     d.as_numpy().isel(t=xr.DataArray([1, 2], dims="p"), x=xr.DataArray([0, 3], dims="p"))
     d.chunk(t=4).where(d > 0).compute(); d.to_pandas().to_xarray().to_array()
