@@ -2,6 +2,7 @@
 
 import inspect
 import itertools
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -109,6 +110,15 @@ def test_the_cpu_says_that_it_needs_scipy_and_cannot_compile(monkeypatch):
     monkeypatch.setattr(by_scipy, "has_scipy", lambda: False)
     with pytest.raises(ImportError, match=r"special\.j0 of float64 needs SciPy"):
         CPU.special.j0(CPU.ones(3))
+
+
+def test_a_real_gpu_compiles_them(gpu_xp):
+    x, special = np.array([0.25, 0.5], "float32"), gpu_xp.special
+    compiled = mlxbackend.compile(lambda x: special.betainc(2, 3, x) + special.j0(x))
+    is_simulated = gpu_xp.device.kind == "sim"
+    with pytest.raises(mlxbackend.TraceError) if is_simulated else nullcontext():
+        expected = scipy.special.betainc(2, 3, x) + scipy.special.j0(x)
+        assert_same(compiled(gpu_xp.asarray(x)), expected.astype(x.dtype), rtol=1e-6)
 
 
 def test_multigammaln_checks_its_domain(xp):
