@@ -35,6 +35,7 @@ from .array.dtypes import (
     uint64,
 )
 from .array.errors import FallbackError, FallbackWarning, FeedClosed, StreamError, TraceError
+from .array.named_trees import tree_flatten, tree_map, tree_unflatten
 from .array.trees import register_container
 from .dispatch.observers import Decision, Profile, ProfileRow, profile
 from .dispatch.scope import forbid_fallback
@@ -575,10 +576,11 @@ __all__ = [
     "signbit", "sin", "sinc", "sinh", "size", "sort", "sort_complex", "spacing", "special", "split",
     "sqrt", "square", "squeeze", "stack", "std", "stop_gradient", "stream", "subtract", "sum",
     "sum_scatter", "swapaxes", "synchronize", "take", "take_along_axis", "tan", "tanh", "tensordot",
-    "tile", "to_mlx", "topology", "trace", "transpose", "trapezoid", "tri", "tril", "tril_indices",
-    "tril_indices_from", "trim_zeros", "triu", "triu_indices", "triu_indices_from", "true_divide",
-    "trunc", "uint8", "uint16", "uint32", "uint64", "union1d", "unique", "unique_all",
-    "unique_counts", "unique_inverse", "unique_values", "unpackbits", "unravel_index", "unstack",
-    "unwrap", "value_and_grad", "vander", "var", "vdot", "vecdot", "vecmat", "versions", "vjp",
-    "vmap", "vsplit", "vstack", "where", "zeros", "zeros_like",
+    "tile", "to_mlx", "topology", "trace", "transpose", "trapezoid", "tree_flatten", "tree_map",
+    "tree_unflatten", "tri", "tril", "tril_indices", "tril_indices_from", "trim_zeros", "triu",
+    "triu_indices", "triu_indices_from", "true_divide", "trunc", "uint8", "uint16", "uint32",
+    "uint64", "union1d", "unique", "unique_all", "unique_counts", "unique_inverse", "unique_values",
+    "unpackbits", "unravel_index", "unstack", "unwrap", "value_and_grad", "vander", "var", "vdot",
+    "vecdot", "vecmat", "versions", "vjp", "vmap", "vsplit", "vstack", "where", "zeros",
+    "zeros_like",
 ]  # fmt: skip

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from ._once import lazy_property
-from .array import dtypes, trees
+from .array import dtypes, named_trees, trees
 from .array.array import API_VERSIONS
 from .dispatch import observers, scope
 from .dispatch.family import FIXED_ROUTES
@@ -243,6 +243,9 @@ class MLXBackend(
 
     eval = staticmethod(eval)
     register_container = staticmethod(trees.register_container)
+    tree_map = staticmethod(named_trees.tree_map)
+    tree_flatten = staticmethod(named_trees.tree_flatten)
+    tree_unflatten = staticmethod(named_trees.tree_unflatten)
     seed = staticmethod(randomness.seed)
     profile = staticmethod(observers.profile)
     forbid_fallback = staticmethod(scope.forbid_fallback)

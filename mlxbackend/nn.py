@@ -50,6 +50,22 @@ unfold = _of(_NN.unfold)
 # CTC
 ctc_loss = _of(_NN.ctc_loss)
 
+# Distances
+binary_cross_entropy = _of(_NN.binary_cross_entropy)
+binary_cross_entropy_with_logits = _of(_NN.binary_cross_entropy_with_logits)
+huber_loss = _of(_NN.huber_loss)
+kl_div = _of(_NN.kl_div)
+l1_loss = _of(_NN.l1_loss)
+mse_loss = _of(_NN.mse_loss)
+
+# Helpers
+clip_grad_norm = _of(_NN.clip_grad_norm)
+clip_grad_value = _of(_NN.clip_grad_value)
+normalize = _of(_NN.normalize)
+one_hot = _of(_NN.one_hot)
+rotary_embedding = _of(_NN.rotary_embedding)
+topk = _of(_NN.topk)
+
 # Interpolation
 interpolate = _of(_NN.interpolate)
 
@@ -60,7 +76,6 @@ linear = _of(_NN.linear)
 
 # Losses
 cross_entropy = _of(_NN.cross_entropy)
-mse_loss = _of(_NN.mse_loss)
 nll_loss = _of(_NN.nll_loss)
 
 # Normalization
@@ -90,12 +105,14 @@ grid_sample = _of(_NN.grid_sample)
 __all__ = [
     "adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_avg_pool3d", "adaptive_max_pool1d",
     "adaptive_max_pool2d", "adaptive_max_pool3d", "avg_pool1d", "avg_pool2d", "avg_pool3d",
-    "batch_norm", "celu", "conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d",
-    "conv_transpose3d", "cross_entropy", "ctc_loss", "deform_conv2d", "dropout", "elu", "embedding",
-    "fold", "gelu", "glu", "grid_sample", "group_norm", "hardshrink", "hardsigmoid", "hardswish",
-    "hardtanh", "interpolate", "layer_norm", "leaky_relu", "linear", "log_softmax", "logsigmoid",
-    "max_pool1d", "max_pool2d", "max_pool3d", "mish", "mse_loss", "nll_loss", "prelu",
-    "quiet_softmax", "relu", "relu6", "rms_norm", "scaled_dot_product_attention", "selu", "sigmoid",
-    "silu", "softmax", "softmin", "softplus", "softshrink", "softsign", "tanh", "tanhshrink",
-    "threshold", "unfold",
+    "batch_norm", "binary_cross_entropy", "binary_cross_entropy_with_logits", "celu",
+    "clip_grad_norm", "clip_grad_value", "conv1d", "conv2d", "conv3d", "conv_transpose1d",
+    "conv_transpose2d", "conv_transpose3d", "cross_entropy", "ctc_loss", "deform_conv2d", "dropout",
+    "elu", "embedding", "fold", "gelu", "glu", "grid_sample", "group_norm", "hardshrink",
+    "hardsigmoid", "hardswish", "hardtanh", "huber_loss", "interpolate", "kl_div", "l1_loss",
+    "layer_norm", "leaky_relu", "linear", "log_softmax", "logsigmoid", "max_pool1d", "max_pool2d",
+    "max_pool3d", "mish", "mse_loss", "nll_loss", "normalize", "one_hot", "prelu", "quiet_softmax",
+    "relu", "relu6", "rms_norm", "rotary_embedding", "scaled_dot_product_attention", "selu",
+    "sigmoid", "silu", "softmax", "softmin", "softplus", "softshrink", "softsign", "tanh",
+    "tanhshrink", "threshold", "topk", "unfold",
 ]  # fmt: skip

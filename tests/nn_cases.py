@@ -32,8 +32,8 @@ class Case(NamedTuple):
     def varies(self, x):
         """Whether the gradient by this array is compared."""
         constant = [self.options.get(name) for name in ("running_mean", "running_var")]
-        if self.name in ("cross_entropy", "nll_loss"):
-            constant.append(self.options.get("weight"))
+        if "cross_entropy" in self.name or self.name == "nll_loss":
+            constant += [self.options.get("weight"), self.options.get("pos_weight")]
         return x.dtype.kind == "f" and not any(x is one for one in constant)
 
     def __str__(self):
@@ -232,6 +232,35 @@ def losses():
     yield call("ctc_loss", normal(6, 5), targets[0], np.array(6), np.array(3), reduction="none")
 
 
+def distances():
+    x, y, chances = 2 * normal(4, 5), normal(4, 5, seed=1), (labels(15, 4, 5) + 1) / 16
+    for options in grid(3, reduction=["mean", "sum", "none"], weight=[None, normal(5) ** 2]):
+        yield call("binary_cross_entropy", chances, chances[::-1].copy(), **options)
+        for boost in (None, normal(5, seed=1) ** 2):
+            logits = "binary_cross_entropy_with_logits", 8 * x, chances
+            yield call(*logits, pos_weight=boost, **options)
+    for reduction in ("mean", "sum", "none"):
+        yield call("l1_loss", x, y, reduction=reduction)
+        yield call("huber_loss", x, y, reduction=reduction, delta=1.5)
+    for reduction in ("batchmean", "mean", "none"):
+        yield call("kl_div", x, chances, reduction=reduction)
+        yield call("kl_div", x, y, reduction=reduction, log_target=True)
+
+
+def helpers():
+    x = normal(2, 3, 6)
+    for options in grid(3, k=[0, 1, 3], dim=[-1, 1], largest=[True, False]):
+        yield call("topk", x, **options)
+    for options in grid(3, p=[2.0, 1.0, 3.0], dim=[1, -1], eps=[1e-12, 2.0]):
+        yield call("normalize", x, **options)
+    places = [None, np.array([4, 0, 100_000]), np.array([[7], [2]])]
+    for options in grid(3, positions=places, base=[1e4, 50.0], interleaved=[False, True]):
+        yield call("rotary_embedding", x, **options)
+    for options in grid(3, max_norm=[1.5, 99.0], norm_type=[2.0, 1.0, math.inf]):
+        yield call("clip_grad_norm", x, **options)
+    yield call("clip_grad_value", x, 0.5)
+
+
 def activations():
     kinks = np.array([-30, -6, -3, -1, -0.5, 0, 0.5, 1, 3, 6, 30, 100.0])
     x = np.stack([kinks, 2 * normal(12)])
@@ -255,4 +284,5 @@ def activations():
 
 
 FAMILIES = (convolutions, pools, resizes, norms, attentions, layers, losses, activations)
+FAMILIES += (distances, helpers)
 CASES = [case for family in FAMILIES for case in family()]

@@ -130,11 +130,11 @@ def test_other_causes_are_named(xp, tmp_path):
             xp.load_weights(tmp_path / name)
     with pytest.raises(FileNotFoundError):
         xp.load_weights(tmp_path / "missing.npz")
-    with pytest.raises(TypeError, match="'layer': dict"):
-        xp.save_weights(tmp_path / "w.npz", {"layer": {"x": xp.ones(1)}})
+    with pytest.raises(TypeError, match=r"arrays\['layer'\]\['x'\], which is of type ndarray"):
+        xp.save_weights(tmp_path / "w.npz", {"layer": {"x": np.ones(1)}})
 
 
-@pytest.mark.parametrize("dtype", ["F8_E4M3", "F8_E5M2", "F8_E8M0", "F4"])
+@pytest.mark.parametrize("dtype", ["F6_E2M3", "F4"])
 def test_an_intact_safetensors_file_of_small_floats_is_unsupported(xp, tmp_path, dtype):
     header = {"x": {"dtype": dtype, "shape": [8 if dtype == "F4" else 4], "data_offsets": [0, 4]}}
     text = json.dumps(header | {"y": {"dtype": "F32", "shape": [], "data_offsets": [4, 8]}})

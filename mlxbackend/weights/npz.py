@@ -1,5 +1,6 @@
 """NumPy's format: a zip archive with one .npy file for each array."""
 
+import json
 import os
 import tokenize
 import zipfile
@@ -11,7 +12,7 @@ from numpy.lib import format as npy
 
 from ..array.array import Array
 from ..array.handle import HostArray
-from .stored import Entry, Unsupported, from_stored, to_stored
+from .stored import Entry, Metadata, Unsupported, to_stored
 
 #: What zipfile and NumPy raise for bytes that are not what they should be.
 DAMAGE = (
@@ -34,9 +35,10 @@ _REFUSALS = {
 }
 #: Where a zip archive's closing record holds its number of members.
 _COUNT_FROM_END = 12
+_METADATA = "__metadata__.json"
 
 
-def write(file: BinaryIO, arrays: Mapping[str, Array]) -> None:
+def write(file: BinaryIO, arrays: Mapping[str, Array], metadata: Metadata) -> None:
     """Not by `np.savez`, whose own keywords an array's name could clash with."""
     with zipfile.ZipFile(file, "w") as archive:
         for name, x in arrays.items():
@@ -44,21 +46,25 @@ def write(file: BinaryIO, arrays: Mapping[str, Array]) -> None:
                 raise ValueError(f"save_weights: a name in an npz file cannot be {name!r}")
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 npy.write_array(member, to_stored(x))
+        if metadata:
+            archive.writestr(_METADATA, json.dumps(metadata))
 
 
-def read(file: BinaryIO) -> Iterator[Entry]:
+def read(file: BinaryIO, metadata: Metadata) -> Iterator[Entry]:
     with zipfile.ZipFile(file) as archive:
         _require_every_member(file, archive)
         for member in archive.infolist():
             # Zipping a folder adds an entry for it, and the Finder adds each file's attributes.
             is_folder = member.is_dir() and not member.file_size
-            if not (is_folder or member.filename.startswith("__MACOSX/")):
+            if member.filename == _METADATA:
+                metadata.update(json.loads(archive.read(member)))
+            elif not (is_folder or member.filename.startswith("__MACOSX/")):
                 name = member.filename.removesuffix(".npy")
                 with archive.open(member) as content:
-                    yield from_stored(name, _values(name, content))
+                    yield name, values_of(name, content)
 
 
-def _values(name: str, content: IO[bytes]) -> HostArray:
+def values_of(name: str, content: IO[bytes]) -> HostArray:
     try:
         values: HostArray = npy.read_array(content, allow_pickle=False)
     except ValueError as error:

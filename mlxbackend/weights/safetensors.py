@@ -11,7 +11,8 @@ import numpy as np
 from ..array import dtypes
 from ..array.array import Array
 from ..array.shapes import as_shape
-from .stored import Entry, Unsupported, from_stored, stored_dtype, to_stored
+from . import small_floats
+from .stored import Entry, Metadata, Unsupported, stored_dtype, to_stored
 
 DAMAGE = (AttributeError, KeyError, RecursionError, TypeError, ValueError)
 
@@ -30,12 +31,15 @@ _DTYPES = {
     },
 }
 _CODES = {dtype.name: code for code, dtype in _DTYPES.items()}
+_SIZES = {code: dtype.itemsize for code, dtype in _DTYPES.items()} | dict.fromkeys(
+    small_floats.CODES, 1
+)
 _METADATA = "__metadata__"
 #: The format's own limit.
 _MAX_HEADER_BYTES = 100_000_000
 
 
-def write(file: BinaryIO, arrays: Mapping[str, Array]) -> None:
+def write(file: BinaryIO, arrays: Mapping[str, Array], metadata: Metadata) -> None:
     # With the widest elements first, every array is aligned.
     ordered = sorted(arrays, key=lambda name: -arrays[name].dtype.itemsize)
     header: dict[str, Any] = dict.fromkeys(arrays)
@@ -48,23 +52,23 @@ def write(file: BinaryIO, arrays: Mapping[str, Array]) -> None:
             )
         offsets = [end, end := end + x.nbytes]
         header[name] = {"dtype": _CODES[x.dtype.name], "shape": x.shape, "data_offsets": offsets}
-    text = json.dumps(header).encode()
+    text = json.dumps({_METADATA: metadata} | header if metadata else header).encode()
     text += b" " * (-len(text) % 8)
     file.write(len(text).to_bytes(8, "little") + text)
     for name in ordered:
         file.write(to_stored(arrays[name]).reshape(-1).view(np.uint8).data)
 
 
-def read(file: BinaryIO) -> Iterator[Entry]:
+def read(file: BinaryIO, metadata: Metadata) -> Iterator[Entry]:
     size, start = os.fstat(file.fileno()).st_size, 8 + int.from_bytes(file.read(8), "little")
     if start > min(size, _MAX_HEADER_BYTES):
         raise ValueError(f"it has {size} bytes, and a header that ends at {start}")
     header = json.loads(file.read(start - 8))
-    header.pop(_METADATA, None)
+    metadata.update(header.pop(_METADATA, None) or {})
     end = 0
     for name, entry in sorted(header.items(), key=lambda item: item[1]["data_offsets"]):
-        if entry["dtype"] in _DTYPES:
-            nbytes = math.prod(as_shape(entry["shape"])) * _DTYPES[entry["dtype"]].itemsize
+        if entry["dtype"] in _SIZES:
+            nbytes = math.prod(as_shape(entry["shape"])) * _SIZES[entry["dtype"]]
         else:
             nbytes = max(entry["data_offsets"][1] - end, 0)
         if entry["data_offsets"] != [end, end := end + nbytes]:
@@ -72,10 +76,13 @@ def read(file: BinaryIO) -> Iterator[Entry]:
     if start + end != size:
         raise ValueError(f"it has {size} bytes, and its header describes {start + end}")
     for name, entry in header.items():
-        if entry["dtype"] not in _DTYPES:
+        if entry["dtype"] not in _SIZES:
             raise Unsupported(name, f"it has the dtype {entry['dtype']}")
     for name, entry in header.items():
-        first, last = entry["data_offsets"]
+        (first, last), code = entry["data_offsets"], entry["dtype"]
         file.seek(start + first)
-        values = np.frombuffer(file.read(last - first), stored_dtype(_DTYPES[entry["dtype"]]))
-        yield from_stored(name, values.reshape(entry["shape"]))
+        octets = np.fromfile(file, np.uint8, last - first)
+        if code in small_floats.CODES:
+            yield name, small_floats.as_bfloat16(code)[octets].view("V2").reshape(entry["shape"])
+        else:
+            yield name, octets.view(stored_dtype(_DTYPES[code])).reshape(entry["shape"])

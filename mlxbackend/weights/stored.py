@@ -1,16 +1,25 @@
 """An array's elements as a file holds them. They differ from the host's only for bfloat16."""
 
-from typing import TypeAlias
+from __future__ import annotations
 
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import mlx.core as mx
 import numpy as np
 
 from ..array import dtypes
 from ..array.array import Array
 from ..array.dtypes import DType
-from ..array.handle import HostArray
+from ..array.handle import HostArray, from_host
+from ..array.shapes import as_shape
 
-#: A name, values for `asarray`, and their dtype.
-Entry: TypeAlias = tuple[str, HostArray, DType]
+if TYPE_CHECKING:
+    from .._backend import MLXBackend
+
+#: A name, and its stored values or a `Quantized` of such. Nothing else holds their memory.
+Entry: TypeAlias = tuple[str, Any]
+#: A reader adds what its file has.
+Metadata: TypeAlias = dict[str, Any]
 
 
 class Unsupported(Exception):
@@ -32,11 +41,17 @@ def to_stored(x: Array) -> HostArray:
     return values
 
 
-def from_stored(name: str, values: HostArray) -> Entry:
+def to_array(xp: MLXBackend, name: str, values: HostArray) -> Array:
+    """With no copy where the device can do without, and else with none that outlives the call."""
+    as_shape(values.shape)
+    xp.device._require_room(values.nbytes)
     if values.dtype == "V2":
-        bits = np.asarray(values.view("<u2").astype(np.uint32) << 16)
-        return name, bits.view(np.float32), dtypes.bfloat16
+        stream = xp.device._mlx_engine.processor.stream
+        x = xp.asarray(mx.view(mx.array(values.view("<u2")), mx.bfloat16, stream=stream))
+        xp.eval(x)
+        return x
     try:
-        return name, values, dtypes.as_dtype(values.dtype)
+        dtype = dtypes.as_dtype(values.dtype)
     except TypeError:
         raise Unsupported(name, f"it has the dtype {values.dtype}") from None
+    return from_host(xp, np.require(values, requirements=["C", "W"]), dtype)._marked()

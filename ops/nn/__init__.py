@@ -5,6 +5,8 @@ from .activations import Activations
 from .attention import Attention
 from .convolution import Convolution
 from .ctc import CTC
+from .distances import Distances
+from .helpers import Helpers
 from .interpolation import Interpolation
 from .layers import Layers
 from .losses import Losses
@@ -18,6 +20,8 @@ class NN(
     Attention,
     Convolution,
     CTC,
+    Distances,
+    Helpers,
     Interpolation,
     Layers,
     Losses,

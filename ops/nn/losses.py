@@ -1,4 +1,4 @@
-"""Losses of classification and regression."""
+"""Losses of classification."""
 
 from __future__ import annotations
 
@@ -155,10 +155,3 @@ class Losses(Family):
         options = (target, weight, integer("ignore_index", ignore_index), 0, reduction)
         loss = self._of_labels("nn.nll_loss", log_probs, _negative_at, *options)
         return self._cast(loss, input.dtype)
-
-    @op
-    def mse_loss(self, input: Array, target: Array, *, reduction: Reduction = "mean") -> Array:
-        """The squared differences of two arrays of one shape."""
-        input, target = floats(self, input=input, target=target)
-        require_shape("target", target, input.shape)
-        return self._cast(reduced((widened(input) - target) ** 2, reduction), input.dtype)

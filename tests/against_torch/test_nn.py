@@ -46,8 +46,28 @@ def hardsigmoid(x):
     return functional.relu6(x + 3) / 6
 
 
+def rotary_embedding(x, positions, base, interleaved):
+    """Each pair as a complex number."""
+    places = torch.arange(x.shape[-2]) if positions is None else positions
+    rates = base ** -(torch.arange(0, x.shape[-1], 2, dtype=x.dtype) / x.shape[-1])
+    z = torch.complex(*((x[..., ::2], x[..., 1::2]) if interleaved else x.chunk(2, -1)))
+    z = z * torch.exp(1j * (places[..., None] * rates))
+    return torch.view_as_real(z).flatten(-2) if interleaved else torch.cat([z.real, z.imag], -1)
+
+
+def clip_grad_norm(x, max_norm, norm_type):
+    """PyTorch's own has no derivative. A test below compares its values."""
+    norm = torch.linalg.vector_norm(x, norm_type)
+    return x * (max_norm / (norm + 1e-6)).clamp(max=1), norm
+
+
+def clip_grad_value(x, bound):
+    return x.clamp(-bound, bound)
+
+
+_BY_HAND = (deform_conv2d, quiet_softmax, hardsigmoid, rotary_embedding, torch.topk)
 REFERENCE = SimpleNamespace(
-    **vars(functional) | {f.__name__: f for f in (deform_conv2d, quiet_softmax, hardsigmoid)}
+    **vars(functional) | {f.__name__: f for f in (*_BY_HAND, clip_grad_norm, clip_grad_value)}
 )
 
 
@@ -114,7 +134,36 @@ def test_halves(xp, case, dtype):
 
 
 def test_every_op_has_a_case():
-    assert {case.name for case in CASES} == {name for name in vars(mlxbackend.nn) if name[0] != "_"}
+    public = {name for name in vars(mlxbackend.nn) if name[0] != "_"}
+    assert {case.name for case in CASES} == public - {"one_hot"}  # It has no gradient.
+
+
+@pytest.mark.parametrize("count", [-1, 7])
+def test_one_hot(xp, count):
+    given = np.array([[0, 4], [2, 2]])
+    expected = functional.one_hot(torch.tensor(given), count).numpy()
+    np.testing.assert_array_equal(xp.nn.one_hot(xp.asarray(given), count), expected, strict=True)
+
+
+@pytest.mark.parametrize("norm_type", [2.0, 1.0, np.inf])
+def test_clipping_a_container_is_pytorchs(xp, norm_type):
+    arrays = [normal(3, 4), normal(5), normal()]
+    leaves = [torch.zeros(x.shape, dtype=torch.float64, requires_grad=True) for x in arrays]
+    for leaf, x in zip(leaves, arrays, strict=True):
+        leaf.grad = torch.tensor(x)
+    norm = torch.nn.utils.clip_grad_norm_(leaves, 0.5, norm_type)
+    first, *rest = map(xp.asarray, arrays)
+    clipped, ours = xp.nn.clip_grad_norm({"a": first, "b": rest, "c": None}, 0.5, norm_type)
+    expected = [*(leaf.grad.numpy() for leaf in leaves), norm.numpy()]
+    assert_close([clipped["a"], *clipped["b"], ours], expected, "float64", "clipped")
+
+
+def test_the_ends_of_probabilities_are_pytorchs(xp):
+    p, y = np.array([0.0, 0, 1, 1, 1e-60]), np.array([0.0, 1, 0, 1, 1])
+    for name in ("binary_cross_entropy", "kl_div"):
+        theirs = getattr(functional, name)(torch.tensor(p), torch.tensor(y), reduction="none")
+        ours = getattr(xp.nn, name)(xp.asarray(p), xp.asarray(y), reduction="none")
+        assert_close([ours], [theirs.numpy()], "float64", name)
 
 
 def test_batch_norm_moves_the_running_statistics(xp):

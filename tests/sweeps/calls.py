@@ -189,6 +189,7 @@ _BY_OP = {
     **dict.fromkeys(("place", "putmask"), lambda x: [[x(2, 3), numbers((2, 3), "bool"), x(4)]]),
     "polyfit": lambda x: [[_changed(x(6), lambda t: t + 5 * np.arange(6)), x(6), 1]],
     "ravel_multi_index": lambda x: [[[_positions(3), _positions(2, 1)], (2, 3)]],
+    "nn.one_hot": lambda x: [[_positions(2, 3, below=4), 4]],
     "special.binom": lambda x: [[x(2, 3), x(3)]],
     "special.multigammaln": lambda x: [
         [_changed(x(*shape), lambda a: abs(a) + 2), 3] for shape in [(2, 3), ()]

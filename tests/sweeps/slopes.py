@@ -8,6 +8,8 @@ from sweeps.calls import CPU, Call
 from mlxbackend import grad
 
 STEP = 1e-4
+#: They raise outside their domain, where the awkward points or steps from them would lie.
+WITH_A_DOMAIN = {"special.multigammaln", "nn.binary_cross_entropy"}
 #: Functions of Hermitian matrices, which read one triangle.
 HERMITIAN = {"linalg.cholesky", "linalg.eigh", "linalg.eigvalsh"}
 #: LAPACK chooses the signs or phases of their vectors, so the loss takes squared magnitudes.
@@ -107,6 +109,8 @@ def probes(call):
     """The call at each point where its results are finite, and where there are any."""
     is_of_matrices = call.name.startswith("linalg.") and call.arrays()[0].ndim > 1
     for point, change in (POINTS | (MATRICES if is_of_matrices else {})).items():
+        if call.name in WITH_A_DOMAIN and point != "drawn":
+            continue
         arrays = call.arrays()
         for i, x in enumerate(arrays):
             if x.dtype.kind in "fc" and (point in POINTS or x.ndim > 1):
@@ -116,10 +120,8 @@ def probes(call):
         probe = Probe(call, point, arrays)
         try:
             results = probe.results(CPU, map(CPU.asarray, probe.floats))
-        except ValueError as error:  # The point is singular, or outside the op's domain.
-            if isinstance(error, np.linalg.LinAlgError) or call.name == "special.multigammaln":
-                continue
-            raise
+        except np.linalg.LinAlgError:
+            continue
         if probe.floats and results and all(np.isfinite(np.asarray(y)).all() for y in results):
             yield probe
 

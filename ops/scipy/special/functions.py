@@ -71,7 +71,7 @@ class GammaFunctions(Functions):
             shifts = xp.arange(d, dtype=wide.dtype).reshape(d, *[1] * x.ndim) / 2
             terms = [xp.sum(self.gammaln(wide - shifts), axis=0)]
         total = sum(terms[1:], terms[0]) + d * (d - 1) / 4 * math.log(math.pi)
-        error = ValueError(f"special.multigammaln: a must be above (d - 1) / 2 = {(d - 1) / 2}")
+        error = ValueError(f"a must be above (d - 1) / 2 = {(d - 1) / 2}")
         holds = ~(wide <= (d - 1) / 2)
         return self._require("special.multigammaln", self._cast(total, x.dtype), holds, error)
 
@@ -131,7 +131,7 @@ class BesselFunctions(Functions):
         result, order = self._apply(_YN, n, x), self._operand(n)
         if not self._device._is_gpu or (type(order) is not Array and abs(order) <= MAX_ORDER):
             return result
-        error = ValueError(f"special.yn: a GPU takes orders up to {MAX_ORDER}")
+        error = ValueError(f"a GPU takes orders up to {MAX_ORDER}")
         size = abs(self._widened(*self._floats(order)))
         return self._require("special.yn", result, ~(size > MAX_ORDER), error)
 

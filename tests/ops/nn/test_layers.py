@@ -61,3 +61,30 @@ def test_long_signals_of_many_lengths_leave_few_tables_behind(xp):
         signal = np.arange(length, dtype="float32")[None]
         np.testing.assert_array_equal(xp.nn.max_pool1d(xp.asarray(signal), 2), signal[:, 1::2])
     assert tables() - before <= 4
+
+
+def test_topk_puts_nan_first_and_keeps_ties_in_order(xp):
+    x = xp.asarray([1.0, 3.0, np.nan, 3.0, 1.0])
+    assert xp.nn.topk(x, 3).indices.tolist() == [2, 1, 3]
+    assert xp.nn.topk(x, 2, largest=False).indices.tolist() == [0, 4]
+
+
+@pytest.mark.parametrize(
+    ("error", "message", "call"),
+    [
+        (ValueError, "k must be from 0 to the 4", lambda nn, x: nn.topk(x, 5)),
+        (IndexError, "none of the 1 classes", lambda nn, x: nn.one_hot(x.astype(int), 1)),
+        (IndexError, "none of the 3 classes", lambda nn, x: nn.one_hot(-x.astype(int), 3)),
+        (TypeError, "must hold integers", lambda nn, x: nn.one_hot(x)),
+        (ValueError, "an even E", lambda nn, x: nn.rotary_embedding(x[:, :3])),
+        (ValueError, "must broadcast", lambda nn, x: nn.rotary_embedding(x, x[:, :2])),
+        (ValueError, "probabilities", lambda nn, x: nn.binary_cross_entropy(2 * x, x)),
+        (ValueError, "weight", lambda nn, x: nn.binary_cross_entropy(x, x, x[None])),
+        (ValueError, "target must have shape", lambda nn, x: nn.l1_loss(x, x[0])),
+        (ValueError, "delta", lambda nn, x: nn.huber_loss(x, x, delta=0)),
+        (TypeError, r"gradients\[1\]", lambda nn, x: nn.clip_grad_norm([x, 1.0], 1)),
+    ],
+)
+def test_helpers_and_distances_refuse_bad_input(xp, error, message, call):
+    with pytest.raises(error, match=message):
+        np.asarray(call(xp.nn, xp.ones((2, 4))))
