@@ -140,6 +140,7 @@ def test_a_gpu_refuses_an_order_past_its_limit(gpu_xp):
             np.asarray(gpu_xp.special.yn(order, gpu_xp.ones(2)))
 
 
+@pytest.mark.filterwarnings("error")
 def test_takes_counts_past_32_bits(xp):
     """With so many trials, both distributions are Poisson's."""
     special, n, mean = xp.special, 2**40, np.array([0.5, 8])
@@ -154,6 +155,18 @@ def test_takes_counts_past_32_bits(xp):
         (special.pdtri(n, np.array([0.5])), np.array([n + 2 / 3])),
     ]:
         assert_same(result, expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["bdtr", "bdtrc", "bdtri", "nbdtr", "nbdtrc", "nbdtri", "pdtri"])
+def test_counts_past_32_bits_keep_the_ends_of_the_domain(xp, name):
+    """SciPy's values with a count of 10, wherever they do not depend on the count."""
+    function, arity = function_of(xp, name)
+    counts, levels = [-10, -2, -1, 0, 10], [-1, 0, 0.5, 1, 2]
+    *small, level = np.array(list(itertools.product(*[counts] * (arity - 1), levels))).T
+    huge = [np.where(abs(count) == 10, np.sign(count) * 2**40, count) for count in small]
+    expected = np.asarray(function_of(CPU, name)[0](*small, level)) + 0.0  # bdtri gives -0.
+    is_end = np.isin(expected, [0, 1]) | ~np.isfinite(expected)
+    assert_same(function(*(one[is_end] for one in (*huge, level))), expected[is_end])
 
 
 def test_a_backend_without_float64_has_values_and_gradients(xp):
