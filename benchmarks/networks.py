@@ -48,25 +48,27 @@ def _utterances(n: int) -> list[np.ndarray]:
     return [log_probs, labels, np.full(batch, 200), np.full(batch, 30)]
 
 
-def _batch_and_weights(n: int) -> list[np.ndarray]:
+def batch_and_weights(n: int) -> list[np.ndarray]:
     images = normal(max(n // 2**18, 2), 3, 32, 32)
     shapes = [(32, 3, 3, 3), (64, 32, 3, 3), (10, 64 * 8 * 8)]
     return [images, integers(len(images), 10), *(_weight(*shape) for shape in shapes)]
 
 
-def _loss(nn: Any, weights: list[Any], x: Any, labels: Any) -> Any:
+def convolutional_loss(nn: Any, weights: list[Any], x: Any, labels: Any) -> Any:
     for weight in weights[:2]:
         x = nn.max_pool2d(nn.relu(nn.conv2d(x, weight, padding=1)), 2)
     return nn.cross_entropy(nn.linear(x.reshape(len(x), -1), weights[2]), labels)
 
 
-def _training_step(xp: Any, x: Any, labels: Any, *weights: Any) -> Any:
+def training_step(
+    xp: Any, x: Any, labels: Any, *weights: Any, loss: Callable[..., Any] = convolutional_loss
+) -> Any:
     """The change that a step makes. New weights would hide a wrong gradient in their rounding."""
     if isinstance(xp, mlxbackend.MLXBackend):
-        gradients = xp.grad(lambda weights: _loss(xp.nn, weights, x, labels))(weights)
+        gradients = xp.grad(lambda weights: loss(xp.nn, weights, x, labels))(weights)
     else:
         leaves = [weight.detach().requires_grad_() for weight in weights]
-        gradients = import_module("torch").autograd.grad(_loss(_nn(xp), leaves, x, labels), leaves)
+        gradients = import_module("torch").autograd.grad(loss(_nn(xp), leaves, x, labels), leaves)
     stepped = [weight - 0.5 * gradient for weight, gradient in zip(weights, gradients, strict=True)]
     return xp.concat([(new - old).reshape(-1) for new, old in zip(stepped, weights, strict=True)])
 
@@ -75,7 +77,7 @@ def _training_step(xp: Any, x: Any, labels: Any, *weights: Any) -> Any:
 def _compiled_step(xp: Any) -> Callable[..., Any]:
     """PyTorch stays eager."""
     is_ours = isinstance(xp, mlxbackend.MLXBackend)
-    return (xp.compile if is_ours else lambda step: step)(lambda *all: _training_step(xp, *all))
+    return (xp.compile if is_ours else lambda step: step)(lambda *all: training_step(xp, *all))
 
 
 def _workload(
@@ -107,11 +109,11 @@ NETWORKS = [
         lambda xp, x, weight, bias: _nn(xp).layer_norm(x, (1024,), weight, bias),
     ),
     # Rounding may change which element of a window is the greatest.
-    _workload("network", "training step", _batch_and_weights, _training_step, 1e-2),
+    _workload("network", "training step", batch_and_weights, training_step, 1e-2),
     _workload(
         "network",
         "training step, compiled",
-        _batch_and_weights,
+        batch_and_weights,
         lambda xp, *arrays: _compiled_step(xp)(*arrays),
         1e-2,
     ),

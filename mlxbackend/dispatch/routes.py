@@ -38,6 +38,8 @@ class Traits:
     builds_slowly: bool = False
     #: The vendor's libraries decompose matrices, and multiply and transform 64-bit floats.
     has_libraries: bool = False
+    #: MLX multiplies matrices with the unoptimised BLAS that its wheel for Linux brings.
+    has_reference_blas: bool = False
 
 
 class Situation(NamedTuple):

@@ -31,7 +31,7 @@ from ...dispatch.routes import (
     slower,
 )
 from ...dispatch.routing import Op
-from ...dispatch.scope import ABSTRACT
+from ...dispatch.scope import ABSTRACT, DIFFERENTIATED, current_scope
 from ...engines.mlx.fusion import on_views
 from ...kernels.library import matmul
 from ...kernels.library.common import MAX_SIZE
@@ -49,6 +49,8 @@ _INTEGERS = kinds("biu", "it is for integers")
 _SMALL_PRODUCT = 64**3
 #: From this many in all, a library makes up for the two waits that a call of it takes.
 _LIBRARY_PRODUCT = 1 << 27
+#: From this many, NumPy's BLAS under `grad` makes up for the gradient rule that it needs.
+_NUMPY_PRODUCT = 1 << 18
 #: On CUDA, MLX's product of a vector and a matrix with so short a side leaves most threads idle.
 _NARROW = 128
 
@@ -78,20 +80,39 @@ def _is_narrow_with_vector(a: Array, b: Array) -> bool:
     return min(m, n) == 1 and min(k, m * n) <= _NARROW and max(a.size, b.size) <= MAX_SIZE
 
 
+def _multiply_adds(a: Array, b: Array) -> int:
+    return math.prod((*broadcast(a.shape[:-2], b.shape[:-2]), *a.shape[-2:], b.shape[-1]))
+
+
 def _is_small(a: Array, b: Array) -> bool:
     return math.prod(a.shape[-2:]) * b.shape[-1] <= _SMALL_PRODUCT
 
 
 def _suits_library(a: Array, b: Array) -> bool:
     """A thin product only streams its operands, as our kernel does without a wait."""
-    batch, (m, k), n = broadcast(a.shape[:-2], b.shape[:-2]), a.shape[-2:], b.shape[-1]
-    return min(m, n) > 4 and math.prod(batch) * m * k * n >= _LIBRARY_PRODUCT
+    return min(a.shape[-2], b.shape[-1]) > 4 and _multiply_adds(a, b) >= _LIBRARY_PRODUCT
 
 
 _BEATS_CPU = ShapeCondition(
     "the CPU's matrix units are faster than software float64 at this size",
     _is_small,
     applies=lambda s: bool(s.packed) and not (s.traits.has_libraries or s.tracers & ABSTRACT),
+    advisory=True,
+)
+
+
+def _stays_lazy(a: Array, b: Array) -> bool:
+    """NumPy needs values at once, and MLX would keep those that `checkpoint` is there to drop."""
+    trace = current_scope().trace
+    return _multiply_adds(a, b) < _NUMPY_PRODUCT or bool(trace and trace.transform == "checkpoint")
+
+
+_BEATS_NUMPY = ShapeCondition(
+    "NumPy's BLAS is faster than MLX's at this size",
+    _stays_lazy,
+    applies=lambda s: (
+        s.traits.has_reference_blas and s.tracers == DIFFERENTIATED and s.dtype.itemsize > 2
+    ),
     advisory=True,
 )
 
@@ -145,7 +166,7 @@ class LinearAlgebra(Family):
             ShapeCondition("it is for a vector and a narrow matrix", _is_narrow_with_vector),
             slower("MLX's own is tuned for this GPU", lambda s: s.traits.has_tuned_layers),
         ),
-        native(mx.matmul, kinds("fc"), shares_operands=True),
+        native(mx.matmul, kinds("fc"), _BEATS_NUMPY, shares_operands=True),
         composite(_matmul_by_sum, _INTEGERS),
         composite(
             _matmul_by_parts,

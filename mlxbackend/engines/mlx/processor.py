@@ -44,6 +44,7 @@ class Processor:
             has_short_fft=self.is_gpu and not self.is_cuda,
             builds_slowly=self.is_cuda,
             has_libraries=self.is_cuda,
+            has_reference_blas=kind == "cpu" and platform.system() == "Linux",
         )
 
     @classmethod

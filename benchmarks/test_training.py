@@ -1,0 +1,65 @@
+"""Times an eager training step of small networks, beside PyTorch, which must agree."""
+
+import time
+from importlib import import_module
+
+import networks
+import numpy as np
+from libraries import OURS, present, runner_of
+from test_linalg import measure
+from workload import integers, normal
+
+#: The batch and the hidden width. The smallest products are on the far side of NumPy's threshold.
+DENSE = {"small": (4, 64), "tenth": (128, 512), "full": (512, 1024)}
+#: Of the convolutional network's batches: 2, 8 and 32 images.
+ELEMENTS = {"small": 2**19, "tenth": 2**21, "full": 2**23}
+
+
+def dense_loss(nn, weights, x, labels):
+    for weight, bias in zip(weights[:-2:2], weights[1:-2:2], strict=True):
+        x = nn.relu(nn.linear(x, weight, bias))
+    return nn.cross_entropy(nn.linear(x, *weights[-2:]), labels)
+
+
+def dense_inputs(size, dtype):
+    batch, width = DENSE[size]
+    shapes = [(width, 784), (width,), (width, width), (width,), (10, width), (10,)]
+    weights = [(normal(*shape, seed=1) / 30).astype(dtype) for shape in shapes]
+    return normal(batch, 784).astype(dtype), integers(batch, 10), *weights
+
+
+NETWORKS = {
+    "dense float32": (dense_loss, lambda size: dense_inputs(size, "float32")),
+    "dense float64": (dense_loss, lambda size: dense_inputs(size, "float64")),
+    "convolutional": (
+        networks.convolutional_loss,
+        lambda size: networks.batch_and_weights(ELEMENTS[size]),
+    ),
+}
+
+
+def pytest_generate_tests(metafunc):
+    device, sizes = map(metafunc.config.getoption, ("device", "sizes"))
+    both = [one for one in present(device) if one in (OURS, "torch")]
+    cases = [(name, size, one) for size in sizes.split(",") for name in NETWORKS for one in both]
+    metafunc.parametrize(("name", "size", "library"), cases)
+
+
+def test_training_step(benchmark, device, name, size, library):
+    runner, (loss, inputs_of) = runner_of(library, device), NETWORKS[name]
+    inputs = list(map(runner.asarray, inputs_of(size)))
+
+    def run(calls):
+        steps = [networks.training_step(runner.xp, *inputs, loss=loss) for _ in range(calls)]
+        runner.finish(steps)
+        return steps
+
+    began = time.perf_counter()
+    (change,) = run(1)
+    first_call = time.perf_counter() - began
+    if library == OURS and "torch" in present("cpu"):
+        torch = import_module("torch")
+        expected = networks.training_step(torch, *map(torch.asarray, inputs_of(size)), loss=loss)
+        assert np.linalg.norm(np.asarray(change) - expected.numpy()) < 1e-2 * expected.norm()
+    facts = {"name": f"{name} network", "kind": "training", "size": size, "library": library}
+    measure(benchmark, run, first_call, **facts)
