@@ -13,7 +13,7 @@ from .arrays import AnyArray, ElementType, as_type, bits_of
 _NO_FUSE = 2
 
 
-def compile_unfused(function: Callable[..., Any]) -> Callable[..., Any]:
+def compile_unfused(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """`mx.compile`, but MLX builds no kernels of its own. On CUDA each takes it seconds."""
     has_set_mode = False
 
@@ -24,7 +24,7 @@ def compile_unfused(function: Callable[..., Any]) -> Callable[..., Any]:
             _mode_setter()(_NO_FUSE)
         return result
 
-    compiled = mx.compile(traced)
+    compiled = mx.compile(traced, **options)
 
     def run(*arguments: Any) -> Any:
         nonlocal has_set_mode

@@ -12,7 +12,14 @@ from types import ModuleType
 from typing import Any
 
 #: For each of their modules, ours that registers with it.
-_ADAPTERS = {"autoray": "autoray", "dask.array": "dask", "einops": "einops", "xarray": "xarray"}
+_ADAPTERS = {
+    "autoray": "autoray",
+    "dask.array": "dask",
+    "einops": "einops",
+    "mlx.nn": "mlx_nn",
+    "mlx.optimizers": "mlx_optimizers",
+    "xarray": "xarray",
+}
 
 
 def _adapt(name: str) -> None:

@@ -91,7 +91,7 @@ class Handle:
     @property
     def _is_traced(self) -> bool:
         """Also true of an array that has escaped from `compile` or `vmap`."""
-        return bool(self._tracers) or not self._engine._has_value(self._held)
+        return not self._engine._has_value(self._held) or bool(self._tracers)
 
     def _host(self) -> HostArray:
         """The values, for NumPy to read. bfloat16 comes as float32."""

@@ -58,6 +58,7 @@ _KINDS: dict[type, ContainerKind] = {
         lambda node: (node, node.default_factory), lambda cls, default, items: cls(default, items)
     ),
 }
+_FAMILIES: dict[type, ContainerKind] = {}
 
 
 def register_container(
@@ -86,10 +87,19 @@ def register_container(
     kind_of.cache_clear()
 
 
+def register_family(base: type, kind: ContainerKind) -> None:
+    """For a class and all its subclasses."""
+    _FAMILIES[base] = kind
+    kind_of.cache_clear()
+
+
 @lru_cache(maxsize=1024)
 def kind_of(cls: type) -> ContainerKind | None:
     if cls in _KINDS:
         return _KINDS[cls]
+    for base, kind in _FAMILIES.items():
+        if issubclass(cls, base):
+            return kind
     if issubclass(cls, list | tuple):
         return _NAMED_TUPLE if hasattr(cls, "_fields") else _SEQUENCE
     if dataclasses.is_dataclass(cls):

@@ -7,6 +7,7 @@ from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
+import mlx.core as mx
 import numpy as np
 
 from .._backend import MLXBackend
@@ -178,7 +179,8 @@ class _Placer:
         is_aliasing = function.viewed or function.cost is costs.FREE or is_writing
         for x in found:
             is_foreign = type(x) is Array and type(x._held) is not ndarray
-            if _is_bfloat16(x) or (is_foreign and (is_aliasing or x._is_traced)):
+            is_mlxs = type(x) is mx.array  # NumPy would read it, and MLX may be tracing it.
+            if is_mlxs or _is_bfloat16(x) or (is_foreign and (is_aliasing or x._is_traced)):
                 return op(family, args, kwargs)
         options = {key: value for key, value in kwargs.items() if key != "device"}
         return _through_numpys(function, self._xp, args, options)

@@ -9,6 +9,7 @@ from ..array.array import Array, Operand
 from ..array.dtypes import DTypeLike, as_dtype
 from ..array.errors import TraceError
 from ..array.shapes import ShapeLike, as_shape
+from ..dispatch.guests import admitting_guests
 from ..dispatch.scope import DIFFERENTIATED
 from ..engines.mlx.execution import wrapped
 from ..engines.mlx.gradients import Vjp, with_vjp
@@ -41,6 +42,7 @@ class Kernel:
         )
         self.name = name
 
+    @admitting_guests
     def __call__(
         self,
         *inputs: Array,
@@ -101,6 +103,7 @@ class ElementwiseKernel:
         self._vjp = vjp
         self.name = name
 
+    @admitting_guests
     def __call__(self, *inputs: Operand, dtype: DTypeLike | None = None) -> Array:
         """The expression of the promoted, broadcast inputs, in their dtype or in `dtype`."""
         xp = backend_of(*inputs)

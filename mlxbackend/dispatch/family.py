@@ -18,6 +18,7 @@ from ..array.errors import INPUT_ERRORS, prefix_op_name
 from ..array.handle import HostArray
 from ..array.outputs import into
 from ..array.promotion import PYTHON_SCALARS, promote
+from . import guests
 from .annotations import takes_only_arrays
 from .observers import Decision, observe
 from .plans import Plans
@@ -31,6 +32,9 @@ if TYPE_CHECKING:
 
 #: Raises if the values show bad input.
 Verifier = Callable[[HostArray], None]
+#: The least and the greatest of the values that a verifier accepts.
+Bounds = tuple[int, int]
+NO_FAULT: Bounds = (0, 0)
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 #: The route of each stock function that has only one, and so declares none.
@@ -106,18 +110,27 @@ class Family:
         return is_at_hand and not x._tracers & ABSTRACT
 
     def _check_later(
-        self, op: str, result: Array, evidence: Array, verify: Verifier, *, harmless: bool = False
+        self,
+        op: str,
+        result: Array,
+        evidence: Array,
+        verify: Verifier,
+        *,
+        harmless: bool = False,
+        bounds: Bounds = NO_FAULT,
     ) -> None:
         """Call `verify` on the values of `evidence` when `result`, or one made from it, is read."""
-        self._device._mlx_engine.check_later(op, result, evidence, verify, harmless)
+        self._device._mlx_engine.check_later(op, result, evidence, verify, harmless, bounds)
 
-    def _check(self, op: str, result: Array, evidence: Array, verify: Verifier) -> None:
+    def _check(
+        self, op: str, result: Array, evidence: Array, verify: Verifier, bounds: Bounds = NO_FAULT
+    ) -> None:
         """Verify `evidence` now, or where that would stall a GPU, when `result` is read."""
         evidence = detached(evidence)
         if self._can_check_now(evidence):
             verify(evidence._host())
         else:
-            self._check_later(op, result, evidence, verify)
+            self._check_later(op, result, evidence, verify, bounds=bounds)
 
     def _require(self, op: str, result: Array, holds: Array, error: Exception) -> Array:
         """`result`, which is sound only if all of `holds` is true. See `_check`."""
@@ -126,7 +139,7 @@ class Family:
             if not values.all():
                 raise copy.copy(error)
 
-        self._check(op, result, self._xp.all(holds) if holds.ndim else holds, verify)
+        self._check(op, result, self._xp.all(holds) if holds.ndim else holds, verify, (1, 1))
         return result
 
 
@@ -198,12 +211,16 @@ def op(method: Method, fixed_route: Kind = "composite") -> Method:
             if type(result) is Array and result._shape:
                 return result
             return settled(result, args, kwargs)
+        except guests.GuestError as error:
+            return guests.run_again(error, partial(public, self), args, kwargs)
         except INPUT_ERRORS as error:
             prefix_op_name(error, name)
             raise
 
     @wraps(method)
     def public(self: Family, /, *args: Any, **kwargs: Any) -> Any:
+        if guests.alive and name != "to_mlx" and (guest := guests.among((args, kwargs))):
+            return guest.run(partial(public, self), args, kwargs)
         if is_pure and (plans := self._plans):
             return plans.run(name, run, self, args, kwargs)
         return run(self, args, kwargs)

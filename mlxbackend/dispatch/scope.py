@@ -93,7 +93,7 @@ class Scope:
     is_compiled: bool = False
     #: For each vmap among them, the outermost first, an array that it batches.
     batch_markers: tuple[mx.array, ...] = ()
-    #: MLX is running a gradient rule of ours, and lets no work start until it has them all.
+    #: MLX is running a gradient rule of ours, or a transform of its own, and lets no work start.
     in_rule: bool = False
     observers: tuple[Observer, ...] = ()
     forbids_fallback: bool = False

@@ -9,9 +9,11 @@ import mlx.core as mx
 from ..array import trees
 from ..array.array import Array
 from ..array.shapes import as_integers
+from ..dispatch.guests import admitting_guests
 from ..dispatch.routing import detached
 from ..dispatch.scope import DIFFERENTIATED, isolated
 from ..engines.mlx.evaluation import lock
+from . import mlx_state
 from .randomness import repeating
 from .taping import taped, taped_transform
 from .tracing import ArrayType, TracedFunction, hand_on, traced_input
@@ -29,6 +31,7 @@ def value_and_grad(
     positions = as_integers(argnums)
 
     @wraps(function)
+    @admitting_guests
     @isolated
     def differentiated(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
         if not all(-len(args) <= position < len(args) for position in positions):
@@ -80,6 +83,7 @@ def vjp(function: Callable[..., Any], primals: Sequence[Any], cotangents: Any) -
     return pulling_back(function)(_as_arguments("vjp", primals), cotangents)  # type: ignore[no-any-return]
 
 
+@admitting_guests
 @isolated
 def jvp(
     function: Callable[..., Any], primals: Sequence[Any], tangents: Sequence[Any]
@@ -90,7 +94,8 @@ def jvp(
     at the price of a second run of `function`.
     """
     primals = _as_arguments("jvp", primals)
-    trees.arrays_like(primals, tangents, "jvp: tangents")
+    tangents = _trainable(tangents)
+    trees.arrays_like(_trainable(primals), tangents, "jvp: tangents")
     function = repeating(function)
     result = function(*primals)
     _require_differentiable(trees.arrays_of(result), "the result")
@@ -103,6 +108,7 @@ def jvp(
 def pulling_back(function: Callable[..., Any]) -> Callable[..., Any]:
     """`vjp` as a transform. Stored executables name it."""
 
+    @admitting_guests
     @isolated
     def pull_back(primals: tuple[Any, ...], cotangents: Any) -> tuple[Any, Any]:
         def projection(arguments: Any) -> tuple[Array, Any]:
@@ -132,6 +138,7 @@ def _as_arguments(transform: str, primals: Sequence[Any]) -> tuple[Any, ...]:
 
 
 @taped
+@admitting_guests
 def stop_gradient(tree: Any, /) -> Any:
     """The same values, as constants to `grad`."""
     return trees.map_arrays(lambda x: detached(x)._copy(), tree)
@@ -139,6 +146,34 @@ def stop_gradient(tree: Any, /) -> Any:
 
 def _backward(function: Callable[[Any], Any], arguments: Any) -> tuple[Any, Any]:
     """The result of `function`, and the gradient of its first array."""
+    parts, structure = trees.flatten(arguments, (Array, *mlx_state.module_class()))
+    if not (modules := [one for one in parts if not isinstance(one, Array)]):
+        return _backward_by_arrays(function, arguments)
+    own = [module.trainable_parameters() for module in modules]
+
+    def with_modules(traced: list[Any]) -> Any:
+        """Each is the caller's own object, so that it keeps the running statistics of this call."""
+        lent = [one for one in traced if not isinstance(one, Array)]
+        given = [x if isinstance(x, Array) else part for x, part in zip(traced, parts, strict=True)]
+        with mlx_state.lent(modules, trees.map_arrays(_as_mlx, lent), own):
+            return function(trees.unflatten(structure, given))
+
+    result, gradients = _backward_by_arrays(with_modules, _trainable(parts))
+    return result, trees.unflatten(structure, gradients)
+
+
+def _as_mlx(x: Array) -> mx.array:
+    return x._backend.to_mlx(x)
+
+
+def _trainable(tree: Any) -> Any:
+    """With a dict of its trainable parameters in the place of each of MLX's modules."""
+
+    modules = mlx_state.module_class()
+    return trees.map_arrays(mlx_state.trainable, tree, modules) if modules else tree
+
+
+def _backward_by_arrays(function: Callable[[Any], Any], arguments: Any) -> tuple[Any, Any]:
     traced = TracedFunction("grad", DIFFERENTIATED, function, arguments)
     inputs, structure = trees.flatten(arguments)
     forward: list[mx.array] = []
@@ -160,6 +195,7 @@ def _backward(function: Callable[[Any], Any], arguments: Any) -> tuple[Any, Any]
 
 def _require_differentiable(tree: Any, name: str) -> None:
     """Any other leaf would come back as it is, in the place of its gradient."""
+    tree = _trainable(tree)
     trees.require_arrays(tree, name, "grad: cannot differentiate by {}; pass an array")
     if not trees.arrays_of(tree):
         raise TypeError(f"grad: cannot differentiate by {name}, which holds no array")

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..array.array import Array
 from ..array.handle import HostArray
+from . import mlx_state
 
 _VALUES = (Array, mx.array, np.ndarray, np.generic, int, float, complex, str, type(None))
 #: Their objects and functions hold none of the user's arrays.
@@ -20,7 +21,8 @@ _LIBRARIES = {*sys.stdlib_module_names, "mlx", "mlxbackend", "numpy", "scipy"}
 
 def attributes_of(objects: Iterable[Any]) -> list[Any]:
     """The arrays and scalars that these objects hold, at any depth."""
-    return [one for one in _reachable(objects, ()) if isinstance(one, _VALUES)]
+    kinds = (*_VALUES, *mlx_state.holder_classes())
+    return [one for one in _reachable(objects, ()) if isinstance(one, kinds)]
 
 
 def are_same(first: list[Any], second: list[Any]) -> bool:
@@ -31,14 +33,25 @@ def are_same(first: list[Any], second: list[Any]) -> bool:
 
 
 def numpy_arrays_in_reach(roots: list[Any]) -> list[HostArray]:
-    """Those that the roots' code could read through the names that it mentions."""
+    return [one for one in _in_reach(roots) if isinstance(one, np.ndarray)]
+
+
+def holders_in_reach(roots: list[Any]) -> list[Any]:
+    """MLX's modules and optimizers."""
+    classes = mlx_state.holder_classes()
+    found = _in_reach(roots) if classes else []
+    return sorted(mlx_state.outermost([one for one in found if isinstance(one, classes)]), key=id)
+
+
+def _in_reach(roots: list[Any]) -> list[Any]:
+    """What the roots' code could read through the names that it mentions."""
     names = {"__call__", "__getitem__"}
     while True:
         found = list(_reachable(roots, names, by_name=True))
         functions = [one for one in found if type(one) is FunctionType and _is_users(one)]
         mentioned = {name for one in functions for name in _names_in(one.__code__)}
         if mentioned <= names:
-            return [one for one in found if isinstance(one, np.ndarray)]
+            return found
         names |= mentioned
 
 
@@ -58,8 +71,8 @@ def _reachable(
 
 def _parts(one: Any, names: Collection[str], by_name: bool) -> Iterable[Any]:
     match one:
-        case dict():
-            return one.values()
+        case dict():  # A module's arrays are inputs of the trace, and may change.
+            return one.values() if by_name or not isinstance(one, mlx_state.module_class()) else ()
         case list() | tuple() | deque():
             return one
         case MethodType():

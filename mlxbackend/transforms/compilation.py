@@ -14,11 +14,13 @@ from ..array import trees
 from ..array.array import Array
 from ..array.errors import TraceError
 from ..array.handle import HostArray
+from ..dispatch.guests import admitting_guests
 from ..dispatch.scope import ABSTRACT, current_scope, isolated
 from ..engines.mlx.evaluation import lock
 from ..engines.mlx.fusion import replaces_mlxs_fusion
 from ..kernels.runtime.graphs import compile_unfused
-from . import captures
+from . import captures, mlx_state
+from .mlx_state import State
 from .randomness import KeySource, transforming_keys
 from .tracing import TracedFunction, traced_input
 
@@ -30,70 +32,95 @@ _CACHE_SIZE = 64
 
 
 def _optimised_if_possible(
-    function: Callable[..., list[mx.array]], is_fused_already: bool
+    function: Callable[..., list[mx.array]], is_fused_already: bool, **captured: Any
 ) -> Callable[..., list[mx.array]]:
     """`mx.compile`, whose optimiser loses a node of a few graphs. Those run as they are written."""
     has_returned = has_failed = False
+    errors: list[BaseException] = []
 
     def traced(*arrays: Any) -> list[mx.array]:
         nonlocal has_returned
-        results, has_returned = function(*arrays), True
+        try:
+            results, has_returned = function(*arrays), True
+        except BaseException as error:
+            if not captured:
+                raise
+            errors.append(error)  # MLX would leave its placeholders in what it has captured.
+            return []
         return results
 
-    compiled = compile_unfused(traced) if is_fused_already else mx.compile(traced)
+    compiled = (compile_unfused if is_fused_already else mx.compile)(traced, **captured)
 
     def run(*arrays: Any) -> list[mx.array]:
         nonlocal has_returned, has_failed
         if not has_failed:
             has_returned = False
             try:
-                return compiled(*arrays)
+                results = compiled(*arrays)
             except IndexError:
                 if not has_returned:
                     raise
                 has_failed = True
+            else:
+                if errors:
+                    raise errors.pop()
+                return results
         return function(*arrays)
 
     return run
 
 
 class _CompiledTrace:
-    """One trace. Its first inputs are the keys of its random draws, which each call renews."""
+    """One trace. Before the arguments it takes the keys of its random draws, which each call
+    renews, and the state of MLX's modules and optimizers, which it also gives back.
+    """
 
-    def __init__(self, function: Callable[..., Any], arguments: Any) -> None:
-        self._traced = traced = TracedFunction(
-            "compile", ABSTRACT, lambda given: function(*given[0], **given[1]), arguments
-        )
+    def __init__(self, function: Callable[..., Any], arguments: Any, state: State) -> None:
         self._attributes: list[Any] = []
         self._numpy_arrays: list[tuple[HostArray, bytes]] = []
-        #: How many waypoints precede the results.
-        self._skipped = skipped = [0]
+        #: How many waypoints and results there are, and the structure of the state that follows.
+        self._layout = layout = list[Any]()
         #: The source of each draw. The first trace finds them.
         self._sources = sources = list[KeySource]()
+        #: That of the running call.
+        self._state = current = [state]
 
-        def run(keys: list[mx.array], *arrays: mx.array) -> list[mx.array]:
+        def call(given: Any) -> Any:
+            args, kwargs = current[0].revealed(given)
+            return function(*args, **kwargs)
+
+        self._traced = traced = TracedFunction("compile", ABSTRACT, call, arguments)
+
+        def run(keys: list[mx.array], held: list[mx.array], *arrays: mx.array) -> list[mx.array]:
             sources.clear()
 
             def deal(source: KeySource, fresh: Callable[[], mx.array]) -> mx.array:
                 sources.append(source)
                 return keys[len(sources) - 1] if len(sources) <= len(keys) else mx.random.key(0)
 
-            with transforming_keys(deal):
+            with transforming_keys(deal), current[0].lending(held):
                 results = traced(*arrays)
-            skipped[0] = len(waypoints := traced.take_waypoints())
-            return [*waypoints, *results]
+                after = State(current[0].holders)
+            waypoints = traced.take_waypoints()
+            layout[:] = len(waypoints), len(results), after.structure
+            return [*waypoints, *results, *after.arrays]
 
         is_fused = any(map(replaces_mlxs_fusion, trees.arrays_of(arguments)))
-        self._compiled = _optimised_if_possible(run, is_fused)
+        random = dict.fromkeys(("inputs", "outputs") if state.holders else (), mx.random.state)
+        self._compiled = _optimised_if_possible(run, is_fused, **random)
 
-    def __call__(self, inputs: list[Array]) -> Any:
+    def __call__(self, inputs: list[Array], state: State) -> Any:
         data = list(map(traced_input, inputs))
         for _ in range(2):  # A function that turns out to draw is traced again, with its keys.
             keys = [source.next_key() for source in self._sources]
             with lock:
-                outputs = self._compiled(keys, *data)
+                self._state[:] = [state]
+                outputs = self._compiled(keys, state.arrays, *data)
+                self._state.clear()
             if len(keys) == len(self._sources):
-                return self._traced.result(outputs[self._skipped[0] :], inputs)
+                skipped, count, structure = self._layout
+                state.replace(structure, outputs[skipped + count :])
+                return self._traced.result(outputs[skipped : skipped + count], inputs)
         raise TraceError("compile: the function makes another number of random draws in each run")
 
     def watch(self, function: Callable[..., Any], objects: list[Any]) -> None:
@@ -137,26 +164,41 @@ def compile(function: Callable[P, R]) -> Callable[P, R]:
     Random draws are fresh at each call.
     """
     traces = _Traces()
+    #: MLX's modules and optimizers that it uses from outside.
+    reached: list[Any] = []
 
     @wraps(function)
+    @admitting_guests
     @isolated
     def compiled(*args: P.args, **kwargs: P.kwargs) -> R:
-        arguments = (args, kwargs)
-        inputs = trees.arrays_of(arguments)
-        if current_scope().trace or not inputs:  # An outer transform must see what it captures.
+        if current_scope().trace:  # An outer transform must see what it captures.
+            return function(*args, **kwargs)
+        arguments, passed = mlx_state.hidden((args, kwargs))
+        inputs, state = trees.arrays_of(arguments), State([*passed, *reached])
+        if not inputs or not state.start():
             return function(*args, **kwargs)
         chosen = current_scope().stream  # A trace holds the stream of each of its ops.
         objects: list[Any] = []
         # MLX keeps the traces of each thread apart.
-        signature = trees.signature_of(arguments, objects), chosen and chosen.stream, get_ident()
+        signature: tuple[Hashable, ...] = (
+            trees.signature_of(arguments, objects),
+            chosen and chosen.stream,
+            get_ident(),
+        )
+        if state.holders:
+            signature += state.signature(), *map(id, reached)
         trace = traces.pop(signature, None)
         if trace is None or trace.is_stale(objects):
             _require_compiler(inputs)
-            trace = _CompiledTrace(function, arguments)
-            result: R = trace(inputs)
+            found = captures.holders_in_reach([function, *objects])
+            if list(map(id, found)) != list(map(id, reached)):
+                reached[:] = found
+                return compiled(*args, **kwargs)
+            trace = _CompiledTrace(function, arguments, state)
+            result: R = trace(inputs, state)
             trace.watch(function, objects)
         else:
-            result = trace(inputs)
+            result = trace(inputs, state)
         traces[signature] = trace
         for oldest in list(traces)[:-_CACHE_SIZE]:
             traces.pop(oldest, None)

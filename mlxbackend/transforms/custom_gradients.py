@@ -9,6 +9,7 @@ import mlx.core as mx
 from ..array import trees
 from ..array.array import Array
 from ..array.errors import TraceError
+from ..dispatch.guests import admitting_guests
 from ..dispatch.scope import DIFFERENTIATED, current_scope, isolated
 from ..engines.mlx.evaluation import lock
 from ..engines.mlx.gradients import with_vjp
@@ -26,6 +27,7 @@ def custom_vjp(function: Callable[..., Any], rule: Callable[..., Any]) -> Callab
     """
 
     @wraps(function)
+    @admitting_guests
     @isolated
     def call(*args: Any, **kwargs: Any) -> Any:
         inputs, structure = trees.flatten(args)
@@ -61,6 +63,7 @@ def checkpoint(function: Callable[..., Any]) -> Callable[..., Any]:
     """`function`, whose intermediate arrays `grad` computes again and does not keep."""
 
     @wraps(function)
+    @admitting_guests
     @isolated
     def call(*args: Any, **kwargs: Any) -> Any:
         inputs = trees.arrays_of((args, kwargs))

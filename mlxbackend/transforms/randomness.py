@@ -98,7 +98,15 @@ def repeating(function: Callable[..., Any]) -> Callable[..., Any]:
                 keys.append(key := fresh())
             return key
 
+        state_of_mlx: Any = mx.random.state
+        key_of_mlx = state_of_mlx[0]
         with transforming_keys(deal):
-            return function(*args, **kwargs)
+            result = function(*args, **kwargs)
+        if state_of_mlx[0] is not key_of_mlx:
+            raise TraceError(
+                "this function runs twice for its derivative, and mx.random would draw other"
+                " numbers; use our random or nn.dropout"
+            )
+        return result
 
     return call

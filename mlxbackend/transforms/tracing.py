@@ -12,8 +12,10 @@ from ..array import trees
 from ..array.array import Array
 from ..array.dtypes import DType
 from ..array.handle import HostArray
+from ..dispatch import guests
 from ..dispatch.family import Verifier
 from ..dispatch.scope import DIFFERENTIATED, Trace, changed_scope, current_scope
+from ..engines.mlx import probes
 from ..engines.mlx.checks import Check
 from ..engines.mlx.evaluation import unlocked
 from ..engines.mlx.storage import Storage
@@ -58,6 +60,8 @@ class TracedFunction:
 
     def __init__(self, transform: str, bit: int, function: Callable[..., Any], arguments: Any):
         self._transform, self._bit, self._function = transform, bit, function
+        if guests.alive:
+            probes.is_tracing()  # Inside, it could not tell whether their transform has ended.
         inputs, self._arguments = trees.flatten(arguments)
         self._input_types = list(map(ArrayType.of, inputs))
         self._are_scalars = [bool(x._shape) or x._is_scalar for x in inputs]  # If they end up 0-d.

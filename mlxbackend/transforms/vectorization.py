@@ -10,6 +10,7 @@ import numpy as np
 
 from ..array import trees
 from ..array.array import Array
+from ..dispatch.guests import admitting_guests
 from ..dispatch.scope import ABSTRACT, DIFFERENTIATED, changed_scope, current_scope, isolated
 from ..engines.mlx.evaluation import lock
 from ..engines.mlx.gradients import with_vjp
@@ -34,6 +35,7 @@ def vmap(
     """
 
     @wraps(function)
+    @admitting_guests
     @isolated
     def vectorized(*args: Any, **kwargs: Any) -> Any:
         axes = [in_axes] * len(args) if isinstance(in_axes, int) else list(in_axes)

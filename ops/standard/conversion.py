@@ -15,7 +15,9 @@ from ...array.orders import Order, laid_out, means_fortran
 from ...array.promotion import PYTHON_SCALARS
 from ...array.shapes import MAX_NDIM, as_shape
 from ...dispatch.family import Family, view_op
+from ...dispatch.scope import current_scope
 from ...engines.devices import DeviceLike
+from ...transforms import guests
 
 _SEQUENCES = frozenset((list, tuple, range))
 
@@ -69,7 +71,7 @@ class Conversion(Family):
         if isinstance(obj, Array):
             obj = obj._array
         if isinstance(obj, mx.array):
-            obj = xp._device._mlx_engine.from_mlx(xp, obj)._marked()
+            obj = guests.arrived(xp, obj)._marked()
         if type(obj) is Array:
             if obj._is_scalar:  # A write to the array must not reach it, if a copy is allowed.
                 obj, copy = obj._alias(obj._backend)._marked(), copy is not False
@@ -108,6 +110,8 @@ class Conversion(Family):
     @view_op
     def to_mlx(self, x: Array, /) -> mx.array:
         """The values of `x` as an `mx.array`. A later write to one does not change the other."""
+        if isinstance(x._held, guests.GuestData) and not current_scope().trace:
+            return guests.departed([x._held])[0]
         return self._device._mlx_engine.to_mlx(x)
 
     def _from_array(self, x: Array, dtype: DType, copy: bool | None) -> Array:

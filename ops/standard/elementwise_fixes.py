@@ -214,6 +214,6 @@ def checked_power(xp: MLXBackend, power: Op, base: Any, exponent: Any) -> Array 
         verify(exponent._host().min())
     elif exponent.size:
         result: Array = power.run(xp, *xp.broadcast_arrays(*xp._promoted(base, exponent)))
-        xp._check_later("pow", result, xp.min(exponent), verify)
+        xp._check_later("pow", result, xp.min(exponent), verify, bounds=(0, 2**63 - 1))
         return result
     return None

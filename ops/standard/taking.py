@@ -197,7 +197,9 @@ class Taking(Family):
         lowest, highest = xp.min(indices), xp.max(indices)
         safe = wrapped()
         worst = xp.where(highest >= length, highest, lowest)
-        self._check_later(name, safe, worst, verify, harmless=valid is not None)
+        self._check_later(
+            name, safe, worst, verify, harmless=valid is not None, bounds=(-length, length - 1)
+        )
         if valid is not None:
             valid.append((lowest >= -length) & (highest < length))
         return safe

@@ -167,16 +167,6 @@ assert xp.sum({wrapped}(xp.arange(7.0) - 1)) == 1
     run(sys.executable, "-c", script)
 
 
-@pytest.mark.parametrize("size", [3, 10_000])
-@pytest.mark.parametrize("transform", [mx.grad, mx.vmap, mx.compile])
-def test_an_array_that_mlx_is_tracing_is_refused(xp, transform, size):
-    mx.eval(computed := mx.ones(size))
-    for m in (computed, mx.ones(size)):
-        for take in (xp.asarray, xp.from_dlpack, lambda m: xp.ones(1) * m):
-            with pytest.raises(TraceError, match="MLX is tracing"):
-                transform(lambda m, take=take: xp.to_mlx(xp.sum(take(m))))(m)
-
-
 def test_our_arrays_serve_as_constants_of_mlxs_transforms(xp):
     weights = xp.sort(xp.asarray([3, 2], dtype="float32"))
     assert mx.grad(lambda m: (m * xp.to_mlx(weights)).sum())(mx.ones(2)).tolist() == [2, 3]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import mlx.core as mx
 
 from ...array.errors import INPUT_ERRORS, prefix_op_name
-from ...dispatch.family import Verifier
+from ...dispatch.family import NO_FAULT, Bounds, Verifier
 from .evaluation import evaluate, host_view
 
 
@@ -18,7 +18,13 @@ class Check:
     verify: Verifier
     #: The op did nothing on bad input, so its result is sound once the error has been seen.
     harmless: bool = False
+    #: The least and the greatest evidence of good input, for where no host can verify it.
+    bounds: Bounds = NO_FAULT
     settled: bool = False
+
+    def holds(self) -> mx.array:
+        number = self.evidence.astype(mx.int64)
+        return mx.all((number >= self.bounds[0]) & (number <= self.bounds[1]))
 
 
 def settle(checks: tuple[Check, ...]) -> None:

@@ -13,12 +13,11 @@ import numpy as np
 from ...array import dtypes
 from ...array.array import Array
 from ...array.dtypes import FROM_MLX, DType
-from ...array.errors import TraceError
 from ...array.handle import HostArray
 from ...array.shapes import Shape
 from ...array.views import Part, Reshape, Slice, ViewStep
 from ...dispatch.choices import Choice
-from ...dispatch.family import Verifier
+from ...dispatch.family import Bounds, Verifier
 from ...dispatch.plans import Leaf, stay_unplanned
 from ...dispatch.routes import Stage
 from ...dispatch.scope import ABSTRACT, DIFFERENTIATED, current_scope
@@ -47,7 +46,7 @@ from . import (
 )
 from .checks import Check
 from .constants import Constant, constant, is_printable
-from .evaluation import evaluate, lock, start
+from .evaluation import evaluate, lock
 from .layouts import layout_after
 from .planning import OpRecorder
 from .processor import CPU, Processor
@@ -194,19 +193,12 @@ class MLXEngine(Engine):
             return handed_over(part, processor, processor)
         return part if at_any_offset else views.aligned(bits_of(part), x._held.layout, processor)
 
-    def from_mlx(self, xp: MLXBackend, data: mx.array) -> Array:
+    def stream_for(self, *arrays: mx.array) -> mx.Stream:
+        """That for MLX's own ops on users' arrays. A GPU's refuses float64."""
+        return (CPU if any(x.dtype == mx.float64 for x in arrays) else self.processor).stream
+
+    def adopt(self, xp: MLXBackend, data: mx.array, tracers: int) -> Array:
         """A user's array."""
-        tracers = current_scope().tracers
-        if not tracers:
-            stream = (CPU if data.dtype == mx.float64 else self.processor).stream
-            try:
-                # It may be lazy on a stream that only this thread can run. MLX refuses to start
-                # a new op on an array that it is tracing, even on one that has been computed.
-                start(mx.stop_gradient(data, stream=stream))
-            except ValueError as error:
-                raise TraceError(
-                    "cannot take an array that MLX is tracing; use our grad, vmap or compile"
-                ) from error
         if self.processor.is_gpu and data.ndim and data.dtype != mx.float64:
             data = with_plain_strides(data, self.processor.stream)  # It may be reversed.
         return self.wrap(xp, data.__copy__(), tracers=tracers)
@@ -253,14 +245,20 @@ class MLXEngine(Engine):
             return seed(bits)  # type: ignore[return-value]
 
     def check_later(
-        self, op: str, result: Array, evidence: Array, verify: Verifier, harmless: bool
+        self,
+        op: str,
+        result: Array,
+        evidence: Array,
+        verify: Verifier,
+        harmless: bool,
+        bounds: Bounds,
     ) -> None:
         if recorder := _op_recorder():
-            defer = partial(self.check_later, op, verify=verify, harmless=harmless)
+            defer = partial(self.check_later, op, verify=verify, harmless=harmless, bounds=bounds)
             recorder.add_call(defer, [result, evidence])
             return
         stay_unplanned()
-        check = Check(op, self.unwrap(evidence), verify, harmless)
+        check = Check(op, self.unwrap(evidence), verify, harmless, bounds)
         if trace := current_scope().trace:
             trace.checks.append(check)
         else:

@@ -68,7 +68,8 @@ def give_back_stream(place: Place, stream: mx.Stream) -> None:
 
 def evaluate(*arrays: mx.array) -> None:
     """Compute `arrays` and wait for them."""
-    run = _evaluate_keeping_graph if current_scope().tracers & DIFFERENTIATED else mx.eval
+    scope = current_scope()
+    run = _evaluate_keeping_graph if scope.tracers & DIFFERENTIATED or scope.in_rule else mx.eval
     # MLX waits on the stream of the first that is lazy, and a GPU's refuses to wait for float64.
     if len(arrays) > 1 and (wide := [x for x in arrays if x.dtype == mx.float64]):
         _submit(run, wide)
