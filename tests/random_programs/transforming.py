@@ -2,6 +2,7 @@
 
 import re
 
+import mlx.core as mx
 import numpy as np
 
 from mlxbackend import TraceError
@@ -10,6 +11,7 @@ from .running import Reference, Runner
 
 #: These read values, which a transform refuses.
 _READS = re.compile(r"\b[hm]\d+\b|\b(see|evaluate|pickle)\b")
+_REFUSALS = re.compile("no fixed output shape|MLX is tracing")
 
 
 def _member(values, number):
@@ -63,11 +65,32 @@ def _under_grad(xp, function, inputs):
     return [results]
 
 
+def _under_mlxs_grad(xp, function, inputs):
+    """The gradient must be that of our own `grad`. MLX has no complex128, so that enters inside."""
+    traced = [i for i, x in enumerate(inputs) if x.dtype.kind == "f"]
+    kept = []
+
+    def loss(anchor, *floats):
+        given = dict(zip(traced, floats, strict=True))
+        kept[:] = function(*[given.get(i, xp.asarray(x)) for i, x in enumerate(inputs)])
+        return sum([xp.sum(x.real) for x in kept if x.dtype.kind in "fc"], anchor)
+
+    arguments = [xp.asarray(0.0), *[xp.asarray(inputs[i]) for i in traced]]
+    with mx.stream(mx.cpu):
+        in_mlx = mx.grad(lambda data: xp.to_mlx(loss(*map(xp.asarray, data))))
+        found, results = in_mlx(list(map(xp.to_mlx, arguments))), list(kept)
+    for one, wanted in zip(found, xp.grad(lambda arrays: loss(*arrays))(arguments), strict=True):
+        np.testing.assert_allclose(np.array(one), np.asarray(wanted), rtol=1e-3)
+    return [results]
+
+
 def _transformed(xp, transform, program, members, is_shared):
     """For each member, the arrays that the program leaves."""
     function, inputs = _as_function(xp, program), members[0][0]
     if transform == "grad":
         return _under_grad(xp, function, inputs)
+    if transform == "mx.grad":
+        return _under_mlxs_grad(xp, function, inputs)
     if transform == "compile":
         compiled = xp.compile(function)
         return [compiled(*map(xp.asarray, given)) for given, _ in members]
@@ -96,7 +119,7 @@ def check_transformed(xp, transform, program):
             found = _transformed(xp, transform, program, members, is_shared)
             break
         except Exception as error:
-            if not (isinstance(error, TraceError) and "no fixed output shape" in str(error)):
+            if not (isinstance(error, TraceError) and _REFUSALS.search(str(error))):
                 error.add_note("\n".join([*program, "in:", getattr(error, "statement", "")]))
                 raise
             program.remove(error.statement)

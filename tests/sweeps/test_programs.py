@@ -9,7 +9,9 @@ from sweeps.calls import IS_LONG
 
 #: Each chain that `compile` fuses costs a build.
 COUNTS = (
-    {"vmap": 600, "grad": 300, "compile": 40} if IS_LONG else {"vmap": 30, "grad": 10, "compile": 1}
+    {"vmap": 600, "grad": 300, "mx.grad": 300, "compile": 40}
+    if IS_LONG
+    else {"vmap": 30, "grad": 10, "mx.grad": 10, "compile": 1}
 )
 CASES = [(name, seed) for name, count in COUNTS.items() for seed in range(count)]
 
