@@ -44,6 +44,7 @@ from .engines.mlx.fusion import set_fusion
 from .ops.quantization import Quantized
 from .plugins import get_backend, set_backend
 from .runtime.executables import ArraySpec, Executable
+from .runtime.executables.lengths import batch_axis
 from .runtime.feeds import Infeed, Outfeed
 from .runtime.memory import MemoryInfo, MemoryUse
 from .runtime.queries import DeviceInfo, DTypeSupport, Topology
@@ -534,10 +535,10 @@ __all__ = [
     "argpartition", "argsort", "argwhere", "around", "array", "array_equal", "array_equiv",
     "array_split", "asanyarray", "asarray", "asarray_chkfinite", "ascontiguousarray",
     "asfortranarray", "asin", "asinh", "astype", "atan", "atan2", "atanh", "atleast_1d",
-    "atleast_2d", "atleast_3d", "average", "barrier", "bartlett", "bfloat16", "bincount",
-    "bitwise_and", "bitwise_count", "bitwise_invert", "bitwise_left_shift", "bitwise_not",
-    "bitwise_or", "bitwise_right_shift", "bitwise_xor", "blackman", "block", "bool", "broadcast",
-    "broadcast_arrays", "broadcast_shapes", "broadcast_to", "can_cast", "cbrt", "ceil",
+    "atleast_2d", "atleast_3d", "average", "barrier", "bartlett", "batch_axis", "bfloat16",
+    "bincount", "bitwise_and", "bitwise_count", "bitwise_invert", "bitwise_left_shift",
+    "bitwise_not", "bitwise_or", "bitwise_right_shift", "bitwise_xor", "blackman", "block", "bool",
+    "broadcast", "broadcast_arrays", "broadcast_shapes", "broadcast_to", "can_cast", "cbrt", "ceil",
     "checkpoint", "choose", "clear_compile_cache", "clip", "column_stack", "compile",
     "compile_ahead", "complex64", "complex128", "compress", "concat", "concatenate", "conj",
     "conjugate", "convolve", "copy", "copysign", "copyto", "corrcoef", "correlate", "cos", "cosh",

@@ -46,6 +46,7 @@ from .ops.standard.sets import Sets
 from .ops.standard.sorting import Sorting
 from .ops.standard.statistical import Statistical
 from .runtime.executables import Executables
+from .runtime.executables.lengths import batch_axis
 from .runtime.feeds import Feeds
 from .runtime.memory import Memory
 from .runtime.queries import Queries
@@ -257,6 +258,7 @@ class MLXBackend(
     checkpoint = staticmethod(custom_gradients.checkpoint)
     custom_vjp = staticmethod(custom_gradients.custom_vjp)
     stop_gradient = staticmethod(autodiff.stop_gradient)
+    batch_axis = staticmethod(batch_axis)
     compile = staticmethod(compilation.compile)
     clear_compile_cache = staticmethod(compilation.clear_compile_cache)
     vmap = staticmethod(vectorization.vmap)

@@ -15,8 +15,13 @@ from .handle import Handle, from_host
 if TYPE_CHECKING:
     from .array import Array
 
+
+class SymbolicNumber:
+    """One that an op gets only as its value, as a length of an executable's batch."""
+
+
 #: What operators hand to an op without a second look.
-NUMBERS = (int, float, complex, np.number, np.bool_, mx.array)
+NUMBERS = (int, float, complex, np.number, np.bool_, mx.array, SymbolicNumber)
 _DATA = (np.ndarray, np.generic, list, tuple, range)
 #: An object with one of these compares itself with arrays, as `pytest.approx` does.
 _PROTOCOLS = ("__array_ufunc__", "__array_priority__", "__array_namespace__", "__dlpack__")

@@ -6,6 +6,7 @@ import operator
 from typing import TYPE_CHECKING, Any, Literal
 
 from .dtypes import DTypeLike
+from .foreign import SymbolicNumber
 from .orders import Order, in_memory_order, laid_out, means_fortran
 from .outputs import Out, into
 from .shapes import Axes, as_integers
@@ -16,7 +17,11 @@ if TYPE_CHECKING:
 
 def _spread(arguments: tuple[Any, ...]) -> tuple[int, ...]:
     """NumPy takes both `x.reshape(2, 3)` and `x.reshape((2, 3))`."""
-    return as_integers(arguments[0] if len(arguments) == 1 else arguments)
+    lengths = arguments[0] if len(arguments) == 1 else arguments
+    for one in lengths if type(lengths) in (tuple, list) else [lengths]:
+        if isinstance(one, SymbolicNumber):
+            return lengths
+    return as_integers(lengths)
 
 
 def _unusual(**options: Any) -> dict[str, Any]:

@@ -135,7 +135,7 @@ def test_a_file_of_version_1_still_runs():
         (lambda data: data[:20], "truncated"),
         (lambda data: data[:-1], "truncated"),
         (lambda data: data[:300] + b"?" + data[301:], "damaged"),
-        (lambda data: data[:8] + b"\x03" + data[9:], "format version 3; upgrade"),
+        (lambda data: data[:8] + b"\x04" + data[9:], "format version 4; upgrade"),
     ],
 )
 def test_a_bad_file_gets_a_clear_error(tmp_path, spoil, message):

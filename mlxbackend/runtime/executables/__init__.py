@@ -19,21 +19,24 @@ from ..._files import write_atomically
 from ...array import trees
 from ...array.array import Array
 from ...array.dtypes import DType, as_dtype
-from ...array.shapes import Shape
+from ...array.errors import TraceError
 from ...dispatch.family import Family
 from ...engines.devices import Device
 from ...engines.mlx.storage import compute_together
 from ...transforms.compilation import compile
 from ..queries import device_kind
 from ..streams import Stream, on_stream
+from .lengths import Batched
 from .listing import listing
-from .program import Player, Program, ProgramWriter
+from .player import Player, UnmetRequirement
+from .program import Program
+from .writer import ProgramWriter
 
 if TYPE_CHECKING:
     from ..._backend import MLXBackend
 
-#: Version 2 adds users' containers. A file without one stays version 1, for older releases.
-FORMAT_VERSION = 2
+#: Version 2 adds users' containers, and 3 open lengths. A file has the least that it needs.
+FORMAT_VERSION = 3
 _MAGIC = b"MLXBEXEC"
 #: The magic, the format's version, and the SHA-256 of all that follows.
 _HEADER = struct.Struct("<8sI32s")
@@ -41,9 +44,9 @@ _HEADER = struct.Struct("<8sI32s")
 
 @dataclass(frozen=True)
 class ArraySpec:
-    """Stands for an array in a signature."""
+    """Stands for an array in a signature. None is a length that varies with the batch."""
 
-    shape: Shape
+    shape: tuple[int | None, ...]
     dtype: DType
 
     def __repr__(self) -> str:
@@ -90,8 +93,11 @@ class Executable:
     def __call__(self, *args: Any, stream: Stream | None = None, **kwargs: Any) -> Any:
         """Run it, on `stream` if one is given."""
         given = _specs((args, kwargs))
-        if _comparable(given) != _comparable(self.input_signature):
+        lengths: set[int | None] = set()
+        if not _fits(_comparable(self.input_signature), _comparable(given), lengths):
             raise ValueError(f"this executable takes {self.input_signature}, but got {given}")
+        if len(lengths) > 1:
+            raise ValueError(f"this executable takes batch axes of one length, but got {given}")
         if stream is not None and stream._state.place != self.device._mlx_engine.processor.place:
             raise ValueError(f"an executable for {self.device} cannot run on {stream.device}")
         with on_stream(stream):
@@ -103,7 +109,8 @@ class Executable:
         description = np.frombuffer(self._description(), np.uint8)
         np.savez(archive := io.BytesIO(), description, *self._program.constants)
         checksum = hashlib.sha256(archive.getbuffer()).digest()
-        header = _HEADER.pack(_MAGIC, FORMAT_VERSION if self._program.classes else 1, checksum)
+        version = 3 if self._program.takes_any_length else 2 if self._program.classes else 1
+        header = _HEADER.pack(_MAGIC, version, checksum)
         write_atomically(path, lambda file: file.writelines([header, archive.getbuffer()]))
 
     def __repr__(self) -> str:
@@ -127,7 +134,28 @@ def _comparable(tree: Any) -> Any:
         return isinstance(tree, list), [_comparable(item) for item in tree]
     if not isinstance(tree, ArraySpec) and (kind := trees.kind_of(tree.__class__)):
         return type(tree), _comparable(kind.split(tree))
-    return (tree.dtype, tree.shape, tree.tobytes()) if isinstance(tree, np.ndarray) else repr(tree)
+    if isinstance(tree, np.ndarray):
+        return tree.dtype, tree.shape, tree.tobytes()
+    return tree if isinstance(tree, ArraySpec) else repr(tree)
+
+
+def _fits(wanted: Any, given: Any, lengths: set[int | None]) -> bool:
+    """For two results of `_comparable`. It notes the lengths that stand where any may."""
+    if type(wanted) is not type(given):
+        return False
+    if isinstance(wanted, ArraySpec):
+        if wanted.dtype is not given.dtype or len(wanted.shape) != len(given.shape):
+            return False
+        pairs = list(zip(wanted.shape, given.shape, strict=True))
+        lengths.update(length for fixed, length in pairs if fixed is None)
+        return all(fixed in (None, length) for fixed, length in pairs)
+    if isinstance(wanted, dict):
+        same_keys = wanted.keys() == given.keys()
+        return same_keys and all(_fits(wanted[key], given[key], lengths) for key in wanted)
+    if isinstance(wanted, list | tuple):
+        parts = zip(wanted, given, strict=False)
+        return len(wanted) == len(given) and all(_fits(*part, lengths) for part in parts)
+    return bool(wanted == given)
 
 
 def _read(path: Path) -> tuple[dict[str, Any], list[Any]]:
@@ -146,20 +174,58 @@ def _read(path: Path) -> tuple[dict[str, Any], list[Any]]:
     return json.loads(description.tobytes()), constants
 
 
+def _open_lengths(writer: ProgramWriter, xp: MLXBackend, args: Any, kwargs: Any) -> None:
+    """Play the program for another length, and note which lengths differ."""
+    program = writer.program
+    player = Player(program, xp)
+    try:
+        compile(player.block(program.main, {}))(*args, **kwargs)
+    except UnmetRequirement as error:
+        place = writer.places.get(id(error.requirement), "a call")
+        raise TraceError(
+            f"compile_ahead: {place} ties the function to one length of the batch: {error}."
+            " Take a length from x.shape, and use it only in arithmetic and in calls of ours"
+        ) from None
+    for number, other in player.shapes.items():
+        shape = program.types[number][1]
+        shape[:] = [one if one == two else None for one, two in zip(shape, other, strict=True)]
+
+
 class Executables(Family):
     def compile_ahead(
         self, function: Callable[..., Any], /, *args: Any, **kwargs: Any
     ) -> Executable:
-        """Compile `function` for arguments like these, which may be containers of arrays."""
+        """Compile `function` for arguments like these, which may be containers of arrays.
+
+        An argument in `batch_axis(...)` may have any length along that axis.
+        """
         if "stream" in kwargs:
             raise TypeError("compile_ahead: the keyword 'stream' is the executable's own")
-        args, kwargs = trees.map_arrays(self._xp.asarray, (args, kwargs))
+        xp = self._xp
+        given, structure = trees.flatten((args, kwargs), (Array, Batched))
+        axes = [one.axis if isinstance(one, Batched) else None for one in given]
         # An array that is passed twice is two inputs.
-        args, kwargs = trees.map_arrays(Array.copy, (args, kwargs))
-        recorder = ProgramWriter()
-        recorder.program.main = {}
-        compile(recorder.block(function, recorder.program.main))(*args, **kwargs)
-        executable = Executable(self._xp, recorder.program)
+        arrays = [
+            xp.asarray(one.array if isinstance(one, Batched) else one).copy() for one in given
+        ]
+        batches = [(x, axis) for x, axis in zip(arrays, axes, strict=True) if axis is not None]
+        if len(lengths := {x.shape[axis] for x, axis in batches}) > 1 or 0 in lengths:
+            raise ValueError(
+                f"compile_ahead: the batch axes need one length above 0, got {sorted(lengths)}"
+            )
+        # A second length shows what varies, and whether the function allows for that.
+        doubled = [
+            x if axis is None else xp.concat([x, x], axis=axis)
+            for x, axis in zip(arrays, axes, strict=True)
+        ]
+        writer = ProgramWriter(axes)
+        writer.program.main = {}
+        args, kwargs = trees.unflatten(structure, doubled)
+        compile(writer.block(function, writer.program.main))(*args, **kwargs)
+        args, kwargs = trees.unflatten(structure, arrays)
+        if batches:
+            _open_lengths(writer, xp, args, kwargs)
+        executable = Executable(xp, writer.program)
         engine = self._device._mlx_engine
         compute_together(engine.storages(trees.arrays_of(executable(*args, **kwargs))))
         return executable
