@@ -25,10 +25,10 @@ def test_both_archives_hold_the_kernels_the_types_and_the_licence(clone, sources
 
 
 @pytest.mark.parametrize("kind", ["wheel", "sdist", "git"])
-def test_an_install_needs_four_packages_and_runs_the_demo(install, kind, tmp_path):
+def test_an_install_needs_five_packages_and_runs_the_demo(install, kind, tmp_path):
     programs = install(kind)
     facts = run(programs / "pip", "show", "mlxbackend", cwd=tmp_path)
-    assert "Requires: array-api-compat, mlx, numpy, psutil\n" in facts
+    assert "Requires: array-api-compat, mlx, numpy, psutil, tqdm\n" in facts
     assert "cpu" in run(programs / "mlxbackend", "info", cwd=tmp_path)
 
     install(kind, "[demo]")

@@ -55,7 +55,7 @@ def changes_a_constant_afterwards(xp, x):
 
 
 FUNCTIONS = {
-    "elementwise": lambda xp, x: xp.special.gammaln(x) * xp.hypot(x, 2) - 1 / x,
+    "elementwise": lambda xp, x: xp.special.expit(x) * xp.hypot(x, 2) - 1 / x,
     "slogdet": lambda xp, x: xp.linalg.slogdet(positive(xp, x)).logabsdet,
     "cholesky": lambda xp, x: xp.linalg.cholesky(positive(xp, x)),
     "solve": lambda xp, x: xp.linalg.solve(positive(xp, x), x[0]),
