@@ -60,17 +60,22 @@ def convolutional_loss(nn: Any, weights: list[Any], x: Any, labels: Any) -> Any:
     return nn.cross_entropy(nn.linear(x.reshape(len(x), -1), weights[2]), labels)
 
 
-def training_step(
+def stepped(
     xp: Any, x: Any, labels: Any, *weights: Any, loss: Callable[..., Any] = convolutional_loss
-) -> Any:
-    """The change that a step makes. New weights would hide a wrong gradient in their rounding."""
+) -> list[Any]:
+    """The weights after one step of gradient descent."""
     if isinstance(xp, mlxbackend.MLXBackend):
         gradients = xp.grad(lambda weights: loss(xp.nn, weights, x, labels))(weights)
     else:
         leaves = [weight.detach().requires_grad_() for weight in weights]
         gradients = import_module("torch").autograd.grad(loss(_nn(xp), leaves, x, labels), leaves)
-    stepped = [weight - 0.5 * gradient for weight, gradient in zip(weights, gradients, strict=True)]
-    return xp.concat([(new - old).reshape(-1) for new, old in zip(stepped, weights, strict=True)])
+    return [weight - 0.5 * gradient for weight, gradient in zip(weights, gradients, strict=True)]
+
+
+def training_step(xp: Any, x: Any, labels: Any, *weights: Any, **loss: Any) -> Any:
+    """The change that a step makes. New weights would hide a wrong gradient in their rounding."""
+    pairs = zip(stepped(xp, x, labels, *weights, **loss), weights, strict=True)
+    return xp.concat([(new - old).reshape(-1) for new, old in pairs])
 
 
 @cache

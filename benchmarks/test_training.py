@@ -1,12 +1,10 @@
 """Times an eager training step of small networks, beside PyTorch, which must agree."""
 
-import time
 from importlib import import_module
 
 import networks
 import numpy as np
 from libraries import OURS, present, runner_of
-from test_linalg import measure
 from workload import integers, normal
 
 #: The batch and the hidden width. The smallest products are on the far side of NumPy's threshold.
@@ -49,17 +47,18 @@ def test_training_step(benchmark, device, name, size, library):
     runner, (loss, inputs_of) = runner_of(library, device), NETWORKS[name]
     inputs = list(map(runner.asarray, inputs_of(size)))
 
-    def run(calls):
-        steps = [networks.training_step(runner.xp, *inputs, loss=loss) for _ in range(calls)]
-        runner.finish(steps)
-        return steps
+    def step():
+        runner.finish(networks.stepped(runner.xp, *inputs, loss=loss))
 
-    began = time.perf_counter()
-    (change,) = run(1)
-    first_call = time.perf_counter() - began
     if library == OURS and "torch" in present("cpu"):
-        torch = import_module("torch")
+        torch, change = (
+            import_module("torch"),
+            networks.training_step(runner.xp, *inputs, loss=loss),
+        )
         expected = networks.training_step(torch, *map(torch.asarray, inputs_of(size)), loss=loss)
         assert np.linalg.norm(np.asarray(change) - expected.numpy()) < 1e-2 * expected.norm()
     facts = {"name": f"{name} network", "kind": "training", "size": size, "library": library}
-    measure(benchmark, run, first_call, **facts)
+    benchmark.group = f"{facts['name']}, {size}"
+    benchmark.extra_info.update(facts, calls=1)
+    # The warm-up also outlasts the other library's threads, which spin after their last task.
+    benchmark.pedantic(step, rounds=21, warmup_rounds=20)

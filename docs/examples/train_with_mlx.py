@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 import mlxbackend as xp
 
-STEPS, BATCH = 400, 256
+STEPS, BATCH = 200, 256
 
 
 def true_mean(x):

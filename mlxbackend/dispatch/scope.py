@@ -45,6 +45,8 @@ class Trace:
     checks: list[Check] = field(default_factory=list)
     #: Arrays from outside that the function used, with the version of each.
     captured: dict[Storage, int] = field(default_factory=dict)
+    #: It took arrays of MLX's, which any transform around it may be tracing.
+    has_adopted: bool = False
     #: MLX's copies of other engines' arrays, so that each is made once.
     imports: dict[Any, Any] = field(default_factory=dict)
     #: Under `compile`, each array of another engine that was read, its values and their bytes.
@@ -91,6 +93,9 @@ class Scope:
     #: How many of them differentiate. Some of MLX's gradient rules are right only for one.
     order: int = 0
     is_compiled: bool = False
+    in_checkpoint: bool = False
+    #: A transform of MLX's own is running around them.
+    is_inside_mlx: bool = False
     #: For each vmap among them, the outermost first, an array that it batches.
     batch_markers: tuple[mx.array, ...] = ()
     #: MLX is running a gradient rule of ours, or a transform of its own, and lets no work start.

@@ -14,6 +14,8 @@ from ..dispatch.scope import DIFFERENTIATED, current_scope, isolated
 from ..engines.mlx.evaluation import lock
 from ..engines.mlx.gradients import with_vjp
 from ..kernels.runtime.target import as_default
+from . import captures
+from .mlx_state import State, is_module
 from .randomness import repeating
 from .taping import taped_transform
 from .tracing import TracedFunction, hand_on, traced_input
@@ -80,8 +82,15 @@ def checkpoint(function: Callable[..., Any]) -> Callable[..., Any]:
             (args, kwargs),
         )
         stream = inputs[0].device._mlx_engine.processor.stream
+        # MLX would drop the gradient by the weights of a module that the function captures.
+        modules = list(filter(is_module, captures.holders_in_reach([function])))
+
+        def run(weights: list[mx.array], *arrays: mx.array) -> list[mx.array]:
+            with State(modules).lending(weights):
+                return traced(*arrays)
+
         with lock, as_default(stream):
-            outputs = mx.checkpoint(traced)(*map(traced_input, inputs))
+            outputs = mx.checkpoint(run)(State(modules).arrays, *map(traced_input, inputs))
         hand_on(traced.take_waypoints())
         if any(storage.tracers & DIFFERENTIATED for storage in traced.captured):
             raise _captured("checkpoint")

@@ -12,12 +12,12 @@ from ..array import trees
 from ..array.array import Array
 from ..array.dtypes import DType
 from ..array.handle import HostArray
-from ..dispatch import guests
 from ..dispatch.family import Verifier
 from ..dispatch.scope import DIFFERENTIATED, Trace, changed_scope, current_scope
 from ..engines.mlx import probes
 from ..engines.mlx.checks import Check
 from ..engines.mlx.evaluation import unlocked
+from ..engines.mlx.host_rules import known_values
 from ..engines.mlx.storage import Storage
 from ..engines.mlx.transfer import dense
 from ..kernels.runtime.arrays import bits_of
@@ -60,11 +60,13 @@ class TracedFunction:
 
     def __init__(self, transform: str, bit: int, function: Callable[..., Any], arguments: Any):
         self._transform, self._bit, self._function = transform, bit, function
-        if guests.alive:
-            probes.is_tracing()  # Inside, it could not tell whether their transform has ended.
+        outer = current_scope()
+        self._is_inside_mlx = outer.is_inside_mlx if outer.trace else probes.is_tracing()
         inputs, self._arguments = trees.flatten(arguments)
         self._input_types = list(map(ArrayType.of, inputs))
         self._are_scalars = [bool(x._shape) or x._is_scalar for x in inputs]  # If they end up 0-d.
+        #: The inputs' values where NumPy has them, which spares a wait for MLX's copies.
+        self._known = [known_values(x) if transform == "grad" else None for x in inputs]
         self.output_types: list[ArrayType] = []
         self.captured: dict[Storage, int] = {}
         self.snapshots: dict[Any, Any] = {}
@@ -86,16 +88,26 @@ class TracedFunction:
             trace.snapshots = self.snapshots
         tracers, order = outer.tracers | self._bit, outer.order + (self._bit == DIFFERENTIATED)
         is_compiled |= outer.is_compiled
-        with changed_scope(trace=trace, tracers=tracers, order=order, is_compiled=is_compiled):
+        with changed_scope(
+            trace=trace,
+            tracers=tracers,
+            order=order,
+            is_compiled=is_compiled,
+            in_checkpoint=outer.in_checkpoint or self._transform == "checkpoint",
+            is_inside_mlx=self._is_inside_mlx,
+        ):
             pairs = zip(self._input_types, inputs, strict=True)
             arrays = [one.wrap(x, (), tracers) for one, x in pairs]
-            for x, is_scalar in zip(arrays, self._are_scalars, strict=True):
-                x._marked(is_scalar)._held.tracers = tracers
+            for x, is_scalar, known in zip(arrays, self._are_scalars, self._known, strict=True):
+                x._marked(is_scalar)._held.tracers, x._held.known = tracers, known
                 trace.inputs.add(x._held)
             outputs, self._result = trees.flatten(
                 self._function(trees.unflatten(self._arguments, arrays))
             )
             data = list(map(_unwrapped, outputs))
+        for storage in trace.inputs:
+            storage.known = None  # The caller may write to its own arrays again.
+        self._has_adopted = trace.has_adopted
         self._waypoints, trace.waypoints = trace.waypoints, []
         inherited = [check for one in _storages(outputs) for check in one.checks]
         checks = list(dict.fromkeys(trace.checks + inherited))
@@ -118,8 +130,12 @@ class TracedFunction:
         if scope.trace:
             foreign = {one: at for one, at in self.captured.items() if one.trace is not scope.trace}
             scope.trace.captured = foreign | scope.trace.captured
+            scope.trace.has_adopted |= self._has_adopted
+        tracers = scope.tracers if self._has_adopted else 0
         sources = _storages(inputs) + list(self.captured)
-        arrays = [one.wrap(data, sources) for one, data in zip(types, outputs, strict=False)]
+        arrays = [
+            one.wrap(data, sources, tracers) for one, data in zip(types, outputs, strict=False)
+        ]
         for template, evidence in zip(self._checks, outputs[len(types) :], strict=True):
             check = replace(template, evidence=evidence, settled=False)
             if self._transform == "vmap":

@@ -14,6 +14,7 @@ from ...array.shapes import along, as_axis, replaced, require_choice
 from ...dispatch.family import Family, op
 from ...dispatch.routes import ON_GPU, composite, native
 from ...dispatch.routing import Op
+from . import host_training
 from .common import floats, integer, per_channel, stored, widened
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
@@ -33,10 +34,16 @@ class Activations(Family):
         xp = self._xp
         return xp.where(x > 0, x, alpha * xp.expm1(xp.where(x > 0, 0, x) / width))
 
+    _relu = Op(
+        "nn.relu",
+        host_training.RELU,
+        composite(lambda xp, x: xp.nn.threshold(x, 0, 0)),
+    )
+
     @op
     def relu(self, input: Array, inplace: bool = False) -> Array:
         """max(x, 0)."""
-        return self.threshold(input, 0, 0, inplace)
+        return stored(self._relu(input), input, inplace)
 
     @op
     def threshold(

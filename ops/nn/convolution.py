@@ -29,6 +29,7 @@ from ...engines.mlx.transfer import dense
 from ...kernels.library import convolution
 from ...kernels.runtime.arrays import flattened
 from ...kernels.runtime.target import Target
+from . import host_training
 from .common import (
     UNBATCHED,
     UNLESS_TUNED,
@@ -280,6 +281,7 @@ class Convolution(Family):
             _under_grad(_WITHIN_REACH),
             shares_operands=True,
         ),
+        host_training.CONV,
         composite(_conv_by_matmul),
     )
     _conv_transpose = Op(

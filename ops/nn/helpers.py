@@ -6,6 +6,8 @@ import math
 from functools import reduce
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ...array import dtypes, trees
 from ...array.array import Array
 from ...array.shapes import as_axis, broadcast
@@ -84,12 +86,14 @@ class Helpers(Family):
         if broadcast(places.shape, x.shape[:-1]) != x.shape[:-1]:
             raise ValueError(f"positions {places.shape} must broadcast to {x.shape[:-1]}")
         half = x.shape[-1] // 2
+        rates = np.multiply.outer([-1, 1], base ** -(np.arange(half) / half))
+        axis, rates = (-1, rates.T) if interleaved else (-2, rates)
         # In float32, the angle of a far position would lose its last digits.
-        rates = xp.asarray([base ** (-i / half) for i in range(half)], dtype=dtypes.float64)
-        angles = self._cast(places, rates.dtype)[..., None] * rates
+        signed = xp.asarray(rates, dtype=dtypes.float64)
+        angles = self._cast(places, signed.dtype)[..., None, None] * signed
         cos, sin = (self._cast(one, x.dtype) for one in (xp.cos(angles), xp.sin(angles)))
-        a, b = (x[..., ::2], x[..., 1::2]) if interleaved else (x[..., :half], x[..., half:])
-        turned = xp.stack([a * cos - b * sin, b * cos + a * sin], axis=-1 if interleaved else -2)
+        pairs = x.reshape(*x.shape[:-1], *rates.shape)
+        turned = pairs * cos + xp.flip(pairs, axis=axis) * sin
         return self._cast(turned.reshape(x.shape), input.dtype)
 
     @op

@@ -13,6 +13,7 @@ from ...dispatch.routing import Op, detached
 from ...engines.mlx.gradients import with_vjp
 from ...transforms.randomness import DEFAULT_SOURCE
 from ..random.draws import Draw
+from . import host_training
 from .common import (
     floats,
     integer,
@@ -41,9 +42,12 @@ class Layers(Family):
         native(
             _linear_mlx,
             ON_GPU,
-            ShapeCondition("a matrix is empty", lambda x, w, b: x.size and w.size),
+            ShapeCondition(
+                "it needs a bias, and no empty matrix", lambda x, w, *b: all((b, x.size, w.size))
+            ),
         ),
-        composite(lambda xp, x, weight, bias: x @ weight.T + bias),
+        host_training.LINEAR,
+        composite(lambda xp, x, weight, *bias: x @ weight.T + bias[0] if bias else x @ weight.T),
     )
 
     @op
@@ -55,7 +59,7 @@ class Layers(Family):
             raise ValueError(f"input {x.shape} and weight {weight.shape} must end in one length")
         require_shape("bias", bias, weight.shape[:1])
         rows = x if x.ndim == 2 else x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
-        result = rows @ weight.T if bias is None else self._linear(rows, weight, bias)
+        result = self._linear(rows, weight, *([] if bias is None else [bias]))
         return result if rows is x else result.reshape(*x.shape[:-1], len(weight))
 
     @op

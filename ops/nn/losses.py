@@ -6,14 +6,26 @@ from collections.abc import Callable
 from typing import Literal, TypeAlias
 
 import mlx.core as mx
+import numpy as np
 
 from ...array import dtypes
 from ...array.array import Array
+from ...array.handle import HostArray
 from ...array.shapes import require_choice
 from ...dispatch.family import Family, op
-from ...dispatch.routes import FLOAT32, ON_GPU, UNTRACED, ShapeCondition, composite, kernel, native
+from ...dispatch.routes import (
+    FLOAT32,
+    ON_GPU,
+    UNTRACED,
+    ShapeCondition,
+    composite,
+    host,
+    kernel,
+    native,
+)
 from ...dispatch.routing import Op, TupleOp
 from ...kernels.library import normalization
+from . import host_training
 from .common import (
     UNLESS_TUNED,
     floats,
@@ -54,6 +66,13 @@ def _read_labels(
     return labels, counts, mx.logical_not(is_bad, stream=stream)
 
 
+def _read_labels_numpy(
+    target: HostArray, *, classes: int, ignore_index: int
+) -> tuple[HostArray, ...]:
+    counts, labels = target != ignore_index, np.minimum(np.maximum(target, 0), classes - 1)
+    return labels, counts, ~counts | (labels == target)
+
+
 def _cross_entropy_mlx(logits: mx.array, labels: mx.array, *, stream: mx.Stream) -> mx.array:
     """MLX subtracts a logit from the row's logsumexp, which cancels unless both are near zero."""
     greatest = mx.max(mx.stop_gradient(logits, stream=stream), -1, keepdims=True, stream=stream)
@@ -67,12 +86,13 @@ _OF_ROWS = ShapeCondition(
 
 
 class Losses(Family):
-    _read_labels = TupleOp("nn.read_labels", native(_read_labels))
+    _read_labels = TupleOp("nn.read_labels", native(_read_labels), host(_read_labels_numpy))
     #: The loss of each row of logits.
     _cross_entropy = Op(
         "nn.cross_entropy",
         kernel(normalization.cross_entropy, FLOAT32, UNTRACED, _OF_ROWS, UNLESS_TUNED),
         native(_cross_entropy_mlx, ON_GPU, _OF_ROWS),
+        host_training.CROSS_ENTROPY,
         composite(lambda xp, x, labels: _negative_at(xp.nn.log_softmax(x, -1), labels)),
     )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Hashable
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from ...dispatch.routing import Op, TupleOp, detached
 from ...dispatch.scope import DIFFERENTIATED
 from ...kernels.library import stencils
 from ...kernels.library.stencils import Stencil, Taps
+from . import host_training
 from .common import UNBATCHED, kernel_takes, looked_up
 
 if TYPE_CHECKING:
@@ -75,8 +76,16 @@ def _maximum_by_axis(
         if (tiles := _tiled(x, axis, taps)) is None:
             x = xp.max(xp._take_unchecked(x, xp.asarray(_clamped(taps)), axis), axis=axis)
         else:
-            x = xp.max(tiles, axis=axis + 1)
+            x = _greatest(tiles, axis + 1)
     return (x,)
+
+
+def _greatest(tiles: Array, axis: int) -> Array:
+    """NumPy reduces a short axis ten times as slowly as it compares its slices."""
+    xp = tiles._backend
+    if xp.device._is_gpu or tiles._tracers or not 1 < tiles.shape[axis] <= 4:
+        return xp.max(tiles, axis=axis)
+    return reduce(xp.maximum, xp.unstack(tiles, axis=axis))
 
 
 def _maximum_by_index(xp: MLXBackend, x: Array, stencil: Stencil) -> tuple[Array, Array]:
@@ -107,5 +116,6 @@ weighted_sum = Op(
 maximum = TupleOp(
     "nn.window_max",
     kernel(stencils.maximum, kinds("f"), _SUITS_KERNEL, UNBATCHED),
+    host_training.WINDOW_MAX,
     composite(_maximum_by_axis),
 ).run

@@ -103,8 +103,7 @@ _BEATS_CPU = ShapeCondition(
 
 def _stays_lazy(a: Array, b: Array) -> bool:
     """NumPy needs values at once, and MLX would keep those that `checkpoint` is there to drop."""
-    trace = current_scope().trace
-    return _multiply_adds(a, b) < _NUMPY_PRODUCT or bool(trace and trace.transform == "checkpoint")
+    return _multiply_adds(a, b) < _NUMPY_PRODUCT or current_scope().in_checkpoint
 
 
 _BEATS_NUMPY = ShapeCondition(

@@ -22,7 +22,7 @@ pathlib.Path("reference.json").write_text(json.dumps(outputs))
 
 def test_the_greedy_tokens_are_those_of_transformers(tmp_path):
     example = runpy.run_path(str(EXAMPLE))
-    short = example["PROMPT"].replace("Why is the sky blue?", "Say hello.")
+    short = example["PROMPT"].replace("Why is the sky blue?", "What is 2 + 2?")
     prompts = [example["PROMPT"], short, "def"]
     # Outside the checkout, where transformers would take our kernels/ for its own `kernels`.
     run(sys.executable, "-c", REFERENCE, example["MODEL"], *prompts, cwd=tmp_path)

@@ -111,6 +111,32 @@ def test_mlxs_value_and_grad_takes_our_loss(xp, twins):
         assert_same(function(mx.array(IMAGES), mx.array(LABELS)), wanted)
 
 
+def test_a_gradient_by_the_input_nests_in_ours_and_is_refused_in_mlxs(xp):
+    layer, x = nn.Linear(2, 1, bias=False), xp.ones(2, dtype="float32")
+
+    def penalty(layer):
+        return xp.sum(xp.grad(lambda x: xp.sum(layer(x)))(x) ** 2)
+
+    assert_same(xp.grad(penalty)(layer), {"weight": 2 * layer.weight})
+    with pytest.raises(TraceError, match="ours for both"):
+        nn.value_and_grad(layer, lambda: xp.to_mlx(penalty(layer)))()
+
+
+@pytest.mark.parametrize("inner", ["vmap", "checkpoint", "compile"])
+@pytest.mark.parametrize("outer", [lambda f: f, mlxbackend.compile], ids=["eager", "compiled"])
+def test_a_module_that_an_inner_transform_captures_keeps_its_gradient(xp, inner, outer):
+    layer, x = nn.Linear(2, 3), xp.asarray(IMAGES[0, 0])
+    weight = layer.weight
+
+    def loss(layer, x, transform):
+        return xp.sum(xp.tanh(transform(layer)(x)))
+
+    for argnums in (0, (0, 1)):
+        found = outer(xp.grad(loss, argnums))(layer, x, getattr(xp, inner))
+        assert_same(found, xp.grad(loss, argnums)(layer, x, lambda f: f))
+    assert_same([layer.weight], [weight])
+
+
 class Trainer:
     def __init__(self, model, optimizer):
         self.model, self.optimizer = model, optimizer

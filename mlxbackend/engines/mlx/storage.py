@@ -51,6 +51,8 @@ class Storage:
     rows: AnyArray | None = None
     #: The data, if it is one number that a kernel put in a buffer of its own.
     lone: AnyArray | None = None
+    #: Under `grad` on the CPU, NumPy's array of the same values, which spares host_rules.py a wait.
+    known: HostArray | None = None
     #: Where gradients.py notes that the packed data, a branch of a fork, has been used.
     last_fork: list[bool] | None = None
     #: The trace during which this was made. Only that trace may write to it.
@@ -210,7 +212,7 @@ class Storage:
     def to_writable_host(self, processor: Processor) -> HostArray:
         """The data in a C-ordered NumPy buffer that nothing else sees. Hold the lock."""
         self.version += 1
-        self.has_live_slice, self.rows = False, None
+        self.has_live_slice, self.rows, self.known = False, None, None
         if not isinstance(self.data, np.ndarray):
             self.finish()
             self.data = export_host(self.to_mlx(processor), processor).copy()
@@ -225,7 +227,7 @@ class Storage:
     def become(self, other: Storage) -> None:
         self.version += 1
         self.data, self.pending_cost, self.has_live_slice = other.data, other.pending_cost, False
-        self.rows = self.lone = None
+        self.rows = self.lone = self.known = None
         if (scope := current_scope()).stream and not scope.trace:
             scope.stream.note(self)
         # Drop the errors of the old values, but keep the IndexError of a rejected write.

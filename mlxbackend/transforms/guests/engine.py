@@ -40,7 +40,9 @@ def guest_scope(is_abstract: bool) -> Iterator[Trace]:
     """MLX lets no work start here, and needs its graphs kept."""
     trace = _GuestTrace("mx.compile" if is_abstract else "mx.grad")
     tracers = ABSTRACT if is_abstract else 0
-    with changed_scope(trace=trace, tracers=tracers, is_compiled=is_abstract, in_rule=True):
+    with changed_scope(
+        trace=trace, tracers=tracers, is_compiled=is_abstract, in_rule=True, is_inside_mlx=True
+    ):
         yield trace
 
 
@@ -98,8 +100,13 @@ class GuestData(Guest):
 def arrived(xp: MLXBackend, data: mx.array) -> Array:
     """A user's array as ours."""
     scope, engine = current_scope(), xp._device._mlx_engine
-    if scope.trace and not scope.tracers and probes.is_marked(data):
-        raise TraceError("MLX is tracing this array; pass it to our transform as an argument")
+    if scope.is_inside_mlx and probes.is_marked(data):
+        raise TraceError(
+            "MLX is tracing an array that a function under our transform uses, and its gradient"
+            " would be lost; use MLX's transforms for both, or ours for both"
+        )
+    if scope.trace:
+        scope.trace.has_adopted = True
     # It may be lazy on a stream that only this thread can run.
     if scope.trace or scope.tracers or probes.start_unless_tracing([data]):
         return engine.adopt(xp, data, scope.tracers)

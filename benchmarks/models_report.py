@@ -1,0 +1,57 @@
+"""Text generation on a GPU, and training on the CPU."""
+
+from runs import OURS, Run
+from tables import hardware, ms, ratio, table
+
+_BATCHES = {
+    "dense": {
+        "small": "4 rows, 64 wide",
+        "tenth": "128 rows, 512 wide",
+        "full": "512 rows, 1,024 wide",
+    },
+    "convolutional": {"small": "2 images", "tenth": "8 images", "full": "32 images"},
+}
+
+
+def generation_sections(run: Run) -> list[str]:
+    def row(name: str) -> list[str]:
+        ours, peer = (run.fact("seconds", name, one, calls=64) for one in (OURS, "torch"))
+        first = run.fact("first_run", name, calls=64)
+        return [
+            name.split()[1],
+            f"{1 / ours:.0f}",
+            f"{1 / peer:.0f}",
+            ratio(peer, ours),
+            f"{first:.1f}",
+        ]
+
+    header = [
+        "",
+        "Our tokens per second",
+        "Eager PyTorch's",
+        "Ours / PyTorch's",
+        "Our first run, s",
+    ]
+    return [
+        "## Text generation",
+        hardware(run),
+        "[The gallery's language model](examples/generate_text.py), with 135 million random"
+        " weights, makes 64 tokens after a prompt of 16, and reads each one back."
+        " Its step is compiled.",
+        table(header, map(row, run.names("generation"))),
+    ]
+
+
+def training_sections(run: Run) -> list[str]:
+    def row(name: str, size: str) -> list[str]:
+        ours, peer = (run.seconds(name, one, size) for one in (OURS, "torch"))
+        return [f"{name}, {_BATCHES[name.split()[0]][size]}", ms(ours), ms(peer), ratio(ours, peer)]
+
+    rows = [
+        row(name, size) for name in run.names("training") for size in ("full", "tenth", "small")
+    ]
+    return [
+        "## Training on a Linux CPU",
+        hardware(run),
+        table(["One eager step", "Ours, ms", "PyTorch, ms", "Ours / PyTorch"], rows),
+    ]
