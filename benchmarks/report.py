@@ -6,7 +6,7 @@ from statistics import geometric_mean
 
 from float64_report import float64_sections
 from linalg_report import linalg_sections
-from models_report import generation_sections, training_sections
+from models_report import training_sections
 from npbench_report import npbench_sections
 from runs import LOOP_SIZES, OURS, SAVED, Run
 from special_report import special_sections
@@ -225,7 +225,6 @@ def page() -> str:
         *float64_sections(float64),
         *linalg_sections(Run(SAVED / "gpu-linalg.json")),
         *special_sections(Run(SAVED / "gpu-special.json")),
-        *generation_sections(Run(SAVED / "gpu-generation.json")),
         *cpu_sections(cpu, gpu),
         *training_sections(Run(SAVED / "cpu-training.json")),
     ]

@@ -22,12 +22,14 @@ pathlib.Path("reference.json").write_text(json.dumps(outputs))
 
 def test_the_greedy_tokens_are_those_of_transformers(tmp_path):
     example = runpy.run_path(str(EXAMPLE))
-    short = example["PROMPT"].replace("Why is the sky blue?", "What is 2 + 2?")
-    prompts = [example["PROMPT"], short, "def"]
+    prompts = [example["PROMPT"], "def"]
     # Outside the checkout, where transformers would take our kernels/ for its own `kernels`.
     run(sys.executable, "-c", REFERENCE, example["MODEL"], *prompts, cwd=tmp_path)
     model, tokenizer = example["load"]()
     encoded = [tokenizer.encode(prompt).ids for prompt in prompts]
     found = [[*ids, *model.generate(ids, 32)] for ids in encoded]
     assert found == json.loads((tmp_path / "reference.json").read_text())
-    assert found[1][-1] == model.config["eos_token_id"]
+
+    answer = found[0][len(encoded[0]) :]
+    model.config["eos_token_id"] = answer[2]
+    assert list(model.generate(encoded[0], 32)) == answer[:3]
