@@ -96,7 +96,11 @@ test-oldest:
 clean:
 	rm -rf $(VENV) build dist docs/generated *.egg-info
 
+# Apple's own python3 is 3.9, and later runs would reuse its environment.
 $(VENV)/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
+		echo "mlxbackend needs Python 3.11 or newer. Name one: make PYTHON=python3.13 $(MAKECMDGOALS)"; \
+		exit 2; }
 	$(PYTHON) -m venv $(VENV)
 
 # One mark for each extra of pyproject.toml that is installed.

@@ -9,12 +9,8 @@ permissions:
   contents: read
 
 jobs:
-  test:
-    strategy:
-      fail-fast: false
-      matrix:
-        os: [ubuntu-latest, macos-latest]
-    runs-on: ${{ matrix.os }}
+  linux:
+    runs-on: ubuntu-latest
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
@@ -22,4 +18,19 @@ jobs:
         with:
           python-version: "3.11"
       - run: .ci/run
-      - run: make prove
+
+  # One job for each target, so that a failure of one hides no other. A hosted Mac has only a
+  # paravirtual GPU, so a pass here is no proof for Apple's own.
+  macos:
+    strategy:
+      fail-fast: false
+      matrix:
+        target: [prove, demo, test]
+    runs-on: macos-latest
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - run: make ${{ matrix.target }}

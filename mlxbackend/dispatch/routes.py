@@ -34,6 +34,10 @@ class Traits:
     needs_aligned_rows: bool = False
     #: MLX's FFT takes at most 2**24 points.
     has_short_fft: bool = False
+    #: MLX's real FFTs put two rows into one complex transform, so a NaN or a loud row spoils both.
+    pairs_real_rows: bool = False
+    #: MLX's depthwise 1-d convolution reads the next row, if only the end is padded.
+    skips_end_padding: bool = False
     #: MLX's `compile` takes seconds to build each of its kernels.
     builds_slowly: bool = False
     #: The vendor's libraries decompose matrices, and multiply and transform 64-bit floats.

@@ -179,6 +179,14 @@ _WITHIN_REACH = ShapeCondition("MLX would need negative padding", _pads_within_r
 _DENSE = ShapeCondition("on CUDA, MLX's cache of convolutions confuses strides", _is_dense)
 
 
+_PADDED_AT_START = ShapeCondition(
+    "on Metal, MLX's depthwise convolution ignores padding that is only at the end",
+    # Any convolution may be depthwise once a vmap has made groups of it.
+    lambda *_, window, groups: len(window) > 1 or window[0].before > 0 or window[0].after == 0,
+    applies=lambda situation: situation.traits.skips_end_padding,
+)
+
+
 def _under_grad(guard: CallCondition) -> CallCondition:
     return guard._replace(applies=lambda situation: bool(situation.tracers & DIFFERENTIATED))
 
@@ -277,6 +285,7 @@ class Convolution(Family):
             _conv_mlx,
             ON_GPU,
             _SUITS_MLX,
+            _PADDED_AT_START,
             _under_grad(_DENSE),
             _under_grad(_WITHIN_REACH),
             shares_operands=True,

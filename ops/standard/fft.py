@@ -30,6 +30,7 @@ from ...dispatch.family import Extension, op
 from ...dispatch.routes import (
     BY_LIBRARY,
     UNTRACED,
+    CallCondition,
     Route,
     ShapeCondition,
     StaticCondition,
@@ -40,7 +41,7 @@ from ...dispatch.routes import (
     slower,
 )
 from ...dispatch.routing import Op
-from ...dispatch.scope import ABSTRACT
+from ...dispatch.scope import ABSTRACT, current_scope
 from ...engines.devices import DeviceLike
 from ...engines.mlx.evaluation import lock
 from ...kernels.library import fourier
@@ -80,6 +81,33 @@ _WITHIN_METAL_LIMIT = ShapeCondition(
     _fits_metal,
     applies=lambda situation: situation.traits.has_short_fft,
 )
+
+
+_UNPAIRED = CallCondition(
+    "MLX's Metal FFT lets one real row spoil the next",
+    lambda x, *, axis, **options: x.size == x.shape[axis] and not current_scope().is_batched,
+    applies=lambda situation: situation.traits.pairs_real_rows,
+)
+_WHERE_PAIRED = StaticCondition(
+    "it is for real FFTs on Metal", lambda situation: situation.traits.pairs_real_rows
+)
+
+
+def _rfft_by_complex(xp: Any, x: Array, *, n: int, axis: int, norm: Norm) -> Array:
+    half: Array = xp.fft.fft(x, n=n, axis=axis, norm=norm)[along(axis, slice(n // 2 + 1))]
+    return half._copy()
+
+
+def _irfft_by_complex(xp: Any, x: Array, *, n: int, axis: int, norm: Norm) -> Array:
+    """NumPy ignores the imaginary parts at frequency 0 and at n / 2."""
+    missing = replaced(x.shape, axis, max(n // 2 + 1 - x.shape[axis], 0))
+    x, middle = xp.concat([x, xp.zeros(missing, dtype=x.dtype)], axis=axis), (n + 1) // 2
+    parts = slice(1), slice(1, middle), slice(middle, n // 2 + 1)
+    first, inner, last = (x[along(axis, part)] for part in parts)
+    mirrored = xp.conj(xp.flip(inner, axis=axis))
+    spectrum = xp.concat([first.real, inner, last.real, mirrored], axis=axis)
+    real: Array = xp.fft.ifft(spectrum, axis=axis, norm=norm).real
+    return real._copy()
 
 
 def _vjp(
@@ -132,7 +160,9 @@ def _by_columns(inverse: bool) -> Route:
     )
 
 
-def _transform(kind: str, mlx: Callable[..., mx.array]) -> Op:
+def _transform(
+    kind: str, mlx: Callable[..., mx.array], by_complex: Callable[..., Array] | None = None
+) -> Op:
     def by_library(target: Target, x: Packed, *, n: int, axis: int, norm: Norm) -> Packed:
         with lock:  # Another thread's export could move the buffer.
             return cufft.transform(target, kind, x, n, axis, norm)
@@ -143,7 +173,12 @@ def _transform(kind: str, mlx: Callable[..., mx.array]) -> Op:
         f"fft.{kind}",
         *[_by_columns(inverse=kind == "ifft")] * (kind in ("fft", "ifft")),
         kernel(by_library, BY_LIBRARY, takes_packed=True),
-        native(mlx, _SINGLE, _WITHIN_METAL_LIMIT),
+        native(mlx, _SINGLE, _WITHIN_METAL_LIMIT, *[_UNPAIRED] * bool(by_complex)),
+        *(
+            [composite(by_complex, _SINGLE, _WHERE_PAIRED, _WITHIN_METAL_LIMIT)]
+            if by_complex
+            else []
+        ),
         composite(by_products, _DOUBLE, for_traces, differentiable=False),
         host(getattr(np.fft, kind)),
         vjp=partial(_vjp, kind),
@@ -155,8 +190,8 @@ class FFT(Extension):
 
     _fft = _transform("fft", mx.fft.fft)
     _ifft = _transform("ifft", mx.fft.ifft)
-    _rfft = _transform("rfft", mx.fft.rfft)
-    _irfft = _transform("irfft", _irfft_mlx)
+    _rfft = _transform("rfft", mx.fft.rfft, _rfft_by_complex)
+    _irfft = _transform("irfft", _irfft_mlx, _irfft_by_complex)
 
     @op
     def fft(

@@ -147,7 +147,7 @@ def _submit(action: Callable[[Any], None], subject: Any) -> None:
 
 def raise_if_out_of_memory(error: RuntimeError) -> None:
     """For an error of MLX's. Metal also limits the size and the number of buffers."""
-    if any(sign in str(error) for sign in ("out of memory", "malloc]")):
+    if any(sign in str(error) for sign in ("out of memory", "malloc]", "Insufficient Memory")):
         raise MemoryError(f"the device is out of memory: {error}") from error
 
 

@@ -21,7 +21,7 @@ def cost_of(nbytes: int, processor: Processor) -> int:
     if nbytes <= 0xFFFF:
         return 1
     # On the CPU, laziness gains nothing on large arrays, and a failed allocation is a crash.
-    budget = processor.total_bytes // 16 if processor.is_gpu else LARGE_BYTES
+    budget = processor.budget_bytes // 16 if processor.is_gpu else LARGE_BYTES
     return 1 + nbytes * MAX_COST // budget
 
 
@@ -45,7 +45,7 @@ def run_ahead(data: AnyArray, processor: Processor, stream: mx.Stream) -> bool:
         # Work that waits in the queue holds its operands and its results.
         active = mx.get_active_memory()
         floor = _floors[stream] = min(_floors.get(stream, active), active)
-        if active - floor > processor.total_bytes // 8:
+        if active - floor > processor.budget_bytes // 8:
             drain()
     return True
 

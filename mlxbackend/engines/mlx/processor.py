@@ -34,6 +34,7 @@ class Processor:
         self.is_simulator = kind == "sim"
         self.is_cuda = self.is_gpu and mx.cuda.is_available()
         self.place: Place = "gpu" if self.is_gpu else "cpu", index
+        is_metal = kind != "cpu" and not self.is_cuda  # The simulator takes Metal's routes.
         self.traits = Traits(
             is_gpu=kind != "cpu",
             packed=frozenset([dtypes.complex128, *[dtypes.float64] * (kind != "cpu")]),
@@ -41,7 +42,9 @@ class Processor:
             has_tuned_layers=not self.is_cuda,
             confuses_convolutions=self.is_cuda,
             needs_aligned_rows=self.is_cuda,
-            has_short_fft=self.is_gpu and not self.is_cuda,
+            has_short_fft=is_metal,
+            pairs_real_rows=is_metal,
+            skips_end_padding=is_metal,
             builds_slowly=self.is_cuda,
             has_libraries=self.is_cuda,
             has_reference_blas=kind == "cpu" and platform.system() == "Linux",
@@ -96,6 +99,12 @@ class Processor:
             return memory.HOST_BYTES
         return int(self.facts.get("total_memory") or self.facts["memory_size"])
 
+    @cached_property
+    def budget_bytes(self) -> int:
+        """Metal's commands may fail once their buffers pass the recommended working set."""
+        facts = self.facts if self.is_gpu else {}
+        return int(facts.get("max_recommended_working_set_size") or self.total_bytes)
+
     def free_bytes(self) -> int | None:
         """What the system says is free, or None where it does not say."""
         free = self.facts.get("free_memory") if self.is_gpu else memory.free_host_bytes()
@@ -115,7 +124,7 @@ class Processor:
 
     def _room(self) -> int:
         # CUDA's pool keeps freed memory, so the driver's free figure is too low to refuse by.
-        return min(self.total_bytes - mx.get_active_memory(), self._largest_buffer)
+        return min(self.budget_bytes - mx.get_active_memory(), self._largest_buffer)
 
 
 CPU = Processor.of("cpu")

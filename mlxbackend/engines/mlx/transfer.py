@@ -1,5 +1,6 @@
 """Moves values between NumPy's memory and MLX's, and between MLX's processors."""
 
+from functools import cache
 from typing import Any
 
 import mlx.core as mx
@@ -109,7 +110,7 @@ def dense(data: A, stream: mx.Stream, *, allow_col_major: bool = False) -> A:
 
 def duplicate(data: A, stream: mx.Stream) -> A:
     """The values in a buffer of their own. MLX's copies share theirs."""
-    return moved(lambda x, stream: mx.where(_TRUE, x, x, stream=stream), data, stream=stream)
+    return moved(lambda x, stream: mx.where(_true(), x, x, stream=stream), data, stream=stream)
 
 
 def realigned(x: mx.array, stream: mx.Stream) -> mx.array:
@@ -125,7 +126,10 @@ def with_plain_strides(x: mx.array, stream: mx.Stream) -> mx.array:
     return dense(x, stream, allow_col_major=True)
 
 
-_TRUE = mx.array(True)
+@cache
+def _true() -> mx.array:
+    """Not made at import, since an array opens the Metal device, which no forked child can use."""
+    return mx.array(True)
 
 
 def _copies_directly(processor: Processor) -> bool:
