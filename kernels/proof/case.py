@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from numpy.typing import NDArray
 
 from ..runtime.arrays import AnyArray
-from ..runtime.target import Target
+from ..runtime.target import Dialect, Target
 
 Outputs: TypeAlias = AnyArray | Sequence[AnyArray]
 Expected: TypeAlias = AnyArray | NDArray[Any] | Sequence[AnyArray | NDArray[Any]]
@@ -45,16 +45,20 @@ class Case:
     ulps: int = 0
     #: Or this far apart, for sums that cancel.
     atol: float = 0.0
+    #: This share of the control's size is added to `atol`.
+    rtol: float = 0.0
     #: NaN and infinities are no findings in themselves. They must match, any NaN with any other.
     allow_nonfinite: bool = False
 
     def __post_init__(self) -> None:
         if not callable(self.candidate):
             raise TypeError(f"case {self.name}: the candidate must be a function of a target")
-        if not 0 <= self.ulps < 2**32 or not 0 <= self.atol < math.inf:
+        if not 0 <= self.ulps < 2**32 or not all(
+            0 <= one < math.inf for one in (self.atol, self.rtol)
+        ):
             raise ValueError(
                 f"case {self.name}: tolerances must be finite and not negative, "
-                f"got ulps={self.ulps} and atol={self.atol}"
+                f"got ulps={self.ulps}, atol={self.atol} and rtol={self.rtol}"
             )
 
 
@@ -81,6 +85,11 @@ class Result:
     error: str | None
     #: The names of the kernels that the candidate launched.
     kernels: frozenset[str]
+    #: The control's and the candidate's value at the first bad element, if that is a mismatch.
+    wanted: complex | None = None
+    found: complex | None = None
+    #: The dialect in which those kernels also have a source, and which this device does not run.
+    unchecked: Dialect | None = None
 
     @property
     def passed(self) -> bool:
@@ -90,6 +99,12 @@ class Result:
         findings = [str(flag.name).lower().replace("_", " ") for flag in self.status]
         if self.index is not None:
             findings.append(f"first at index {self.index} of output {self.output}")
+        if self.wanted is not None:
+            findings.append(f"wanted {self.wanted!r}, found {self.found!r}")
         if self.error is not None:
             findings.append(self.error)
-        return f"{self.name}: {', '.join(findings) or 'ok'}"
+        text = f"{self.name}: {', '.join(findings) or 'ok'}"
+        names = {"metal": "Metal", "cuda": "CUDA"}
+        return (
+            f"{text}; the {names[self.unchecked]} source is unchecked" if self.unchecked else text
+        )

@@ -179,9 +179,9 @@ class StatusTable:
             return
         flat = [mx.reshape(bits_of(x), (-1,), stream=stream) for x in runs]
         bits = [mx.view(mx.contiguous(x, stream=stream), unsigned, stream=stream) for x in flat]
-        atol = np.array([case.atol], np.float64).view(np.uint32).tolist()
+        tolerances = np.array([case.atol, case.rtol], np.float64).view(np.uint32).tolist()
         args = [count, slot, first_position, _FRACTION_BITS.get(dtype, 0), parts]
-        args += [case.ulps, int(case.allow_nonfinite), *POISONS, *atol]
+        args += [case.ulps, int(case.allow_nonfinite), *POISONS, *tolerances]
         template = (("U", unsigned),)
         _launch(_COMPARE, self._target, [self._table, *bits], count, args, template=template)
 

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from ..runtime.arrays import COMPLEX128, AnyArray, Packed
 from ..runtime.kernel import Kernel, run
 from ..runtime.launch import Launch
-from ..runtime.target import Order, Target
+from ..runtime.target import Dialect, Order, Target
 from .case import Case, Expected, Result, Status
 from .device import POISONS, StatusTable, run_guarded
-from .samples import from_host
+from .samples import from_host, host
 
 _ORDERS: tuple[Order, ...] = ("forward", "reverse")
 _NUMPY_FLOATS = {
@@ -32,14 +32,17 @@ class _Incomparable(Exception):
     """The candidate's outputs and the control's differ in number, shape or dtype."""
 
 
-def prove(target: Target, cases: Iterable[Case]) -> list[Result]:
-    """Run each case on `target`. The findings of 4,096 cases come back in one read."""
+def prove(target: Target, cases: Iterable[Case], *, explains: bool = False) -> list[Result]:
+    """Run each case on `target`. The findings of 4,096 cases come back in one read.
+
+    One that `explains` keeps all outputs until then, to show the values of a mismatch.
+    """
     batches: list[tuple[StatusTable, list[_Trial]]] = []
     for number, case in enumerate(cases):
         if (slot := number % StatusTable.SLOTS) == 0:
             batches.append((StatusTable(target), []))
         table, trials = batches[-1]
-        trials.append(_Trial(case.name, target, table, slot))
+        trials.append(_Trial(case.name, target, table, slot, explains))
         trials[-1].run(case)
     return [
         trial.result(*findings)
@@ -56,6 +59,10 @@ class _Trial:
     target: Target
     table: StatusTable
     slot: int
+    explains: bool
+    #: For each output, the control's two runs and the candidate's two.
+    runs: list[list[AnyArray]] = field(default_factory=list)
+    other_dialect: Dialect | None = None
     shapes: list[tuple[int, ...]] = field(default_factory=list)
     kernels: set[str] = field(default_factory=set)
     error: str | None = None
@@ -85,6 +92,7 @@ class _Trial:
                 raise _Incomparable(f"output {number} is a {type(given).__name__}, not an array")
             arrays = [self._comparable(number, x, given) for x in runs]
             self.shapes.append(given.shape)
+            self.runs += [arrays] * self.explains
             self.table.compare(self.slot, case, arrays, position)
             position += given.size
 
@@ -105,6 +113,9 @@ class _Trial:
             if launch.is_empty:
                 return run(kernel.definition, target, launch)
             launched.add(kernel.name)
+            if self.explains and launched is self.kernels:
+                for dialect in kernel.definition.sources.keys() - {target.dialect}:
+                    self.other_dialect = dialect
             buffers = run_guarded(kernel.definition, target, launch, POISONS[attempt])
             for buffer in buffers:
                 self.table.check_guard(self.slot, buffer, finding)
@@ -134,7 +145,17 @@ class _Trial:
 
     def result(self, status: Status, position: int | None) -> Result:
         output, index = (None, None) if position is None else _locate(position, self.shapes)
-        return Result(self.name, status, output, index, self.error, frozenset(self.kernels))
+        wanted = found = None
+        if self.runs and status == Status.MISMATCH and output is not None:
+            values = [host(x)[index].item() for x in self.runs[output]]
+            # The run that is further off, since a race may spoil only one.
+            wanted, found = max(zip(values[:2], values[2:], strict=True), key=_distance)
+        facts = status, output, index, self.error, frozenset(self.kernels)
+        return Result(self.name, *facts, wanted, found, self.other_dialect)
+
+
+def _distance(pair: tuple[Any, Any]) -> float:
+    return math.inf if math.isnan(gap := abs(pair[0] - pair[1])) else float(gap)
 
 
 def _as_list(outputs: Expected) -> list[Any]:

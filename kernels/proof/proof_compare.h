@@ -11,6 +11,7 @@ const uint32_t threads = args[0], count = args[1], slot = args[2], first_positio
 const uint32_t fraction = args[4];  // 0 for integers.
 const uint32_t parts = args[5], ulps = args[6];
 const Double atol = float64::from_bits(uint64_t(args[11]) << 32 | args[10]);
+const Double rtol = float64::from_bits(uint64_t(args[13]) << 32 | args[12]);
 const bool allow_nonfinite = args[7] != 0;
 const U poison0 = U(args[8] * uint64_t(0x100000001)), poison1 = U(args[9] * uint64_t(0x100000001));
 const uint64_t sign = uint64_t(1) << (8 * sizeof(U) - 1);
@@ -34,11 +35,14 @@ for (uint32_t i = THREAD_INDEX; i < count; i += threads) {
     bool close = false;
     if (fraction != 0 && is_finite(want) && is_finite(got)) {
       const Double gap = float64::fabs(value_of(got) - value_of(want));
-      close = steps_between(want, got) <= ulps || (atol > 0 && gap <= atol);
-      if (parts == 2 && ulps > 0) {  // The ULP of a complex number is that of its larger part.
+      Real larger = want;  // A complex number is measured by its larger part.
+      if (parts == 2) {
         const Real other = {uint64_t(control0[i ^ 1]), sign, fraction};
-        close = close || (is_finite(other) && gap <= float64::ldexp(ulps, ulp_exponent(other)));
+        if (is_finite(other) && magnitude(other) > magnitude(want)) larger = other;
+        close = ulps > 0 && is_finite(other) && gap <= float64::ldexp(ulps, ulp_exponent(other));
       }
+      const Double allowed = atol + rtol * float64::fabs(value_of(larger));
+      close = close || steps_between(want, got) <= ulps || (allowed > 0 && gap <= allowed);
     } else if (fraction != 0) {
       close = is_nan(want) && is_nan(got);
     }

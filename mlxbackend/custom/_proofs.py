@@ -26,6 +26,8 @@ class Case:
     ulps: int = 0
     #: Or this far apart, for sums that cancel.
     atol: float = 0.0
+    #: This share of the control's size is added to `atol`.
+    rtol: float = 0.0
     #: NaN and infinities are no findings in themselves, but must match.
     allow_nonfinite: bool = False
 
@@ -40,7 +42,9 @@ def proving_device(device: DeviceLike | None) -> Device:
 
 def prove(cases: Iterable[Case], device: DeviceLike | None = None) -> list[proof.Result]:
     """Run each case with poisoned and guarded outputs. Its arrays belong on the same device."""
-    return proof.prove(proving_device(device)._mlx_engine.processor.target, map(_on_target, cases))
+    return proof.prove(
+        proving_device(device)._mlx_engine.processor.target, map(_on_target, cases), explains=True
+    )
 
 
 def _on_target(case: Case) -> proof.Case:
@@ -57,6 +61,7 @@ def _on_target(case: Case) -> proof.Case:
         launching(case.control) if callable(case.control) else _unwrapped(case.control),
         ulps=case.ulps,
         atol=case.atol,
+        rtol=case.rtol,
         allow_nonfinite=case.allow_nonfinite,
     )
 

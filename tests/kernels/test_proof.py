@@ -211,12 +211,13 @@ def test_prove_all_fails_on_a_bad_case_and_on_an_unproved_kernel(
 def test_the_search_for_built_in_kernels_misses_none():
     script = """if True:
         import gc
+        from mlxbackend.kernels.library import special
         from mlxbackend.kernels.library.elementwise.formula import Formula
         from mlxbackend.kernels.runtime.kernel import Kernel
         from mlxbackend.kernels.proof_suite import built_in_kernels
         found = set().union(*built_in_kernels().values())
         alive = {one.name for one in gc.get_objects() if isinstance(one, Kernel | Formula)}
-        assert found == alive | {"reduce", "patch"}, alive ^ found
+        assert found == alive | {"reduce", "patch", *special.KERNELS}, alive ^ found
     """
     subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[2])
 
