@@ -6,9 +6,11 @@ from ....array.handle import HostArray
 from ....engines.mlx.host_rules import Ruled
 
 
-def masked(values: HostArray, mask: HostArray) -> HostArray:
+def masked(values: HostArray, mask: HostArray, out: HostArray | None = None) -> HostArray:
     """`np.where(mask, values, 0)`, whose branches cost ten times as much on a random mask."""
-    return np.asarray(values.view(f"u{values.itemsize}") * mask).view(values.dtype)
+    bits, out = f"u{values.itemsize}", np.empty_like(values) if out is None else out
+    np.multiply(values.view(bits), mask, out=out.view(bits))
+    return out
 
 
 def linear(x: HostArray, weight: HostArray, *bias: HostArray) -> Ruled:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from functools import lru_cache, reduce
-from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -79,28 +78,33 @@ def slides_evenly(x: Array, *, stencil: Stencil, indices: bool) -> bool:
 
 
 def window_max(x: HostArray, *, stencil: Stencil, indices: bool) -> Ruled:
-    greatest, axes = x, _slices(stencil) or []
-    may_overlap = any(np.unique(one.positions).size < one.positions.size for one in stencil.axes)
-    for axis, slices in enumerate(axes, x.ndim - len(stencil.axes)):
-        greatest = reduce(np.maximum, [greatest[along(axis, one)] for one in slices])
+    """Of equal values, the first in row order gets the gradient. So the last axis goes first."""
+    rules, greatest = [], x
+    for back, slices in enumerate(reversed(_slices(stencil) or []), 1):
+        greatest, rule = _greatest_of(greatest, x.ndim - back, slices)
+        rules.append(rule)
+    return greatest, [lambda g: reduce(lambda g, rule: rule(g), reversed(rules), g)]
+
+
+def _greatest_of(x: HostArray, axis: int, slices: list[slice]) -> tuple[HostArray, Any]:
+    """Each slice holds one tap of all the windows."""
+    places = [along(axis, one) for one in slices]
+    is_apart = slices[-1].start - slices[0].start < slices[0].step
+    shape, greatest, beats_earlier = x.shape, x[places[0]], []
+    for place in places[1:]:
+        before, greatest = greatest, np.maximum(greatest, x[place])
+        beats_earlier.append(wins := greatest != before)
+        if np.isnan(greatest.max()):
+            wins &= ~np.isnan(before)
 
     def by_input(g: HostArray) -> HostArray:
-        """Of equal values, the first gets it all."""
-        total, is_open = np.zeros(x.shape, x.dtype), np.ones(g.shape, bool)
-        has_nan = np.isnan(greatest.max())
-        for number, slices in enumerate(product(*axes), 1):
-            place: Any = (..., *slices)
-            wins = is_open
-            if number < math.prod(stencil.taps):
-                wins = x[place] == greatest
-                if has_nan:
-                    wins |= np.isnan(x[place])
-                wins &= is_open
-                is_open ^= wins
-            if may_overlap:
-                total[place] += masked(g, wins)
+        total, is_open = np.zeros(shape, g.dtype), np.ones(g.shape, bool)
+        for place, wins in zip(reversed(places), [*reversed(beats_earlier), True], strict=True):
+            is_open ^= (taken := is_open & wins)
+            if is_apart:
+                masked(g, taken, out=total[place])
             else:
-                total[place] = masked(g, wins)
+                total[place] += masked(g, taken)
         return total
 
-    return np.require(greatest, requirements="O"), [by_input]
+    return greatest if beats_earlier else greatest.copy(), by_input
