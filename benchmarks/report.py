@@ -6,12 +6,12 @@ from statistics import geometric_mean
 
 from float64_report import float64_sections
 from linalg_report import linalg_sections
-from models_report import training_sections
 from npbench_report import npbench_sections
 from runs import LOOP_SIZES, OURS, SAVED, Run
 from special_report import special_sections
 from speed_targets import target_sections
 from tables import hardware, ms, ratio, table
+from training_report import training_sections
 
 DOCS = Path(__file__).parents[1] / "docs"
 HEAD = [
