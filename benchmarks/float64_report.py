@@ -4,7 +4,8 @@ from statistics import geometric_mean
 
 from float64_workloads import JOB, JOBS, OP, OPS, PREFIX, SOFTWARE_LIMITS
 from runs import OURS, Run
-from tables import hardware, ms, ratio, table
+from speed_targets import target_table
+from tables import hardware, in_ms, ms, ratio, table
 
 _MEAN_LIMIT, _WORST_LIMIT, _LEAST_SPEEDUP, _PEAK_LIMIT = 1.15, 2, 10, 2
 _SOFTWARE = f"{OURS}-software"
@@ -55,29 +56,34 @@ class _Figures:
         """A target, the worst ratio or the geometric mean, and the verdict."""
         found = {name: one for name, one in ratios.items() if one}
         if not found:
-            return [f"at most {limit:g}", "", "Not measured"]
+            return [f"at most {limit:g}x", "", "Not measured"]
         worst = max(found, key=found.__getitem__)
         figure = geometric_mean(found.values()) if mean else found[worst]
         note = "" if mean or len(ratios) == 1 else f" ({_short(worst)})"
         verdict = self.verdict(figure <= limit, len(ratios) - len(found))
-        return [f"at most {limit:g}", f"{figure:,.2f}{note}", verdict]
+        return [f"at most {limit:g}x", f"{figure:,.2f}x{note}", verdict]
 
     def targets(self) -> list[list[str]]:
         times = {op.name: _quotient(self.seconds(op.name), self.peer(op.name)) for op in OPS}
         peaks = {op.name: self.peak_ratio(op.name) for op in OPS}
         rows = [
-            ["Ops over the faster peer, geometric mean", *self.at_most(_MEAN_LIMIT, times, True)],
-            ["Ops over the faster peer, worst", *self.at_most(_WORST_LIMIT, times)],
-            ["Peak memory over PyTorch's, worst", *self.at_most(_PEAK_LIMIT, peaks)],
+            [
+                f"Ops, ours / peer, geometric mean of {len(OPS)}",
+                *self.at_most(_MEAN_LIMIT, times, True),
+            ],
+            ["Ops, ours / peer, worst", *self.at_most(_WORST_LIMIT, times)],
+            ["Peak memory, ours / PyTorch, worst", *self.at_most(_PEAK_LIMIT, peaks)],
         ]
         for name, limit in SOFTWARE_LIMITS.items():
             cost = {name: _quotient(self.seconds(name, _SOFTWARE), self.seconds(name))}
-            rows.append([f"Software over `double`, {_short(name)}", *self.at_most(limit, cost)])
+            rows.append(
+                [f"{_short(name)}, software float64 / `double`", *self.at_most(limit, cost)]
+            )
         for name in (job.name for job in JOBS):
             gain = _quotient(self.seconds(name, "numpy"), self.seconds(name))
             verdict = self.verdict(gain >= _LEAST_SPEEDUP) if gain else "Not measured"
-            target = f"at least {_LEAST_SPEEDUP}"
-            rows.append([f"NumPy over ours, {_short(name)}", target, ratio(gain, 1), verdict])
+            target, found = f"at least {_LEAST_SPEEDUP}x", f"{gain:,.2f}x" if gain else ""
+            rows.append([f"{_short(name)}, speed-up over NumPy", target, found, verdict])
         return rows
 
     def op_row(self, name: str) -> list[str]:
@@ -98,19 +104,22 @@ def float64_sections(run: Run) -> list[str]:
     figures = _Figures(run)
     return [
         f"## float64 on the {'GPU' if run.on_gpu else 'CPU'}",
-        f"{hardware(run)} The size is {figures.size}.",
-        table(["", "Target", "Figure", "Verdict"], figures.targets()),
+        f"{hardware(run)} The arrays have the {figures.size} size.",
+        "Software float64 is the emulation that Metal needs. Here it runs on CUDA, so that it can"
+        " be compared with the hardware's `double`.",
+        target_table("Quantity", figures.targets()),
         "### Ops in float64",
         table(
             [
-                *("", "Ours, ms", "PyTorch", "CuPy", "Ours, in software", "Ours / peer"),
-                *("Our peak, MiB", "PyTorch's"),
+                "Op",
+                *in_ms("Ours", "PyTorch", "CuPy", "Ours in software"),
+                *("Ours / peer", "Our peak, MiB", "PyTorch's peak, MiB"),
             ],
             map(figures.op_row, run.names(OP)),
         ),
         "### Jobs in float64",
         table(
-            ["", "Ours, ms", "NumPy", "PyTorch", "CuPy", "NumPy / ours", "Ours / peer"],
+            ["Job", *in_ms("Ours", "NumPy", "PyTorch", "CuPy"), "NumPy / ours", "Ours / peer"],
             map(figures.job_row, run.names(JOB)),
         ),
     ]

@@ -2,8 +2,8 @@
 
 from linalg_workloads import BATCH, BLOCKED, ESTIMATOR, LARGE
 from runs import OURS, Run
-from speed_targets import mean_row, worst_row
-from tables import hardware, ms, ratio, table
+from speed_targets import mean_row, target_table, worst_row
+from tables import hardware, in_ms, ms, ratio, table
 
 _LEAST_SPEEDUP = 10
 _TITLES = {
@@ -18,19 +18,19 @@ def _least_speedup(run: Run, kind: str) -> list[str]:
     gains = {name: run.seconds(name, "numpy") / run.seconds(name) for name in run.names(kind)}
     name = min(gains, key=gains.__getitem__)
     verdict = "Met" if gains[name] >= _LEAST_SPEEDUP else "Missed"
-    what = f"{_TITLES[kind]}: NumPy over ours, least"
-    return [what, f"at least {_LEAST_SPEEDUP}", f"{gains[name]:,.1f} ({name})", verdict]
+    what = f"{_TITLES[kind]}, speed-up over NumPy, least of {len(gains)}"
+    return [what, f"at least {_LEAST_SPEEDUP}x", f"{gains[name]:,.1f}x ({name})", verdict]
 
 
 def _times(run: Run, kind: str) -> str:
-    libraries = {"Ours, ms": OURS, "PyTorch": "torch", "CuPy": "cupy"}
+    libraries = {"Ours": OURS, "PyTorch": "torch", "CuPy": "cupy"}
     libraries |= {"NumPy": "numpy"} if kind in (BLOCKED, ESTIMATOR) else {}
 
     def row(name: str) -> list[str]:
         times = [ms(run.seconds(name, one)) for one in libraries.values()]
         return [name, *times, ratio(run.seconds(name), run.peer_seconds(name))]
 
-    return table(["", *libraries, "Ours / peer"], map(row, run.names(kind)))
+    return table(["Workload", *in_ms(*libraries), "Ours / peer"], map(row, run.names(kind)))
 
 
 def linalg_sections(run: Run) -> list[str]:
@@ -47,6 +47,6 @@ def linalg_sections(run: Run) -> list[str]:
     return [
         "## Linear algebra on the GPU",
         hardware(run),
-        table(["Our time over the faster peer's", "At most", "Figure", "Verdict"], targets),
+        target_table("Time, ours / peer, or a speed-up", targets),
         *[one for kind, title in _TITLES.items() for one in (f"### {title}", _times(run, kind))],
     ]

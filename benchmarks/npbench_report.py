@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from runs import OURS
-from speed_targets import mean_row, worst_row
-from tables import ms, ratio, table
+from speed_targets import mean_row, target_table, worst_row
+from tables import in_ms, ms, ratio, table
 
 
 def npbench_sections(path: Path) -> list[str]:
@@ -21,16 +21,19 @@ def npbench_sections(path: Path) -> list[str]:
 
     right = sum(row["is_right"] for row in programs.values())
     targets = [
-        mean_row("Over CuPy", 0.6, over("cupy")),
-        mean_row("Over NumPy", 0.4, over("numpy")),
-        worst_row("Over NumPy", 15, over("numpy")),
+        mean_row("Ours / CuPy", 0.6, over("cupy")),
+        mean_row("Ours / NumPy", 0.4, over("numpy")),
+        worst_row("Ours / NumPy", 15, over("numpy")),
     ]
     return [
         "## NPBench",
         f"{run['device']}, with {run['cores']} CPU cores; numpy {run['numpy']}, cupy {run['cupy']};"
         f" preset {run['preset']}. {right} of {len(programs)} programs give NumPy's results.",
-        table(["", "At most", "Figure", "Verdict"], targets),
+        "The programs run unchanged on [`mlxbackend.numpy`](numpy.md). CuPy is stopped after 4 s,"
+        " which then counts as its time.",
+        target_table("Time", targets),
         table(
-            ["", "Ours, ms", "NumPy", "CuPy", "Ours / NumPy", "Ours / CuPy"], map(row_of, programs)
+            ["Program", *in_ms("Ours", "NumPy", "CuPy"), "Ours / NumPy", "Ours / CuPy"],
+            map(row_of, programs),
         ),
     ]

@@ -1,23 +1,29 @@
-"""Writes docs/measurements.md, and draws its chart, from the saved runs."""
+"""Writes docs/measurements.md, and draws the charts, from the saved runs."""
 
 import argparse
 from pathlib import Path
-from statistics import geometric_mean
 
+from charts import draw_npbench, draw_ops
 from float64_report import float64_sections
 from linalg_report import linalg_sections
 from npbench_report import npbench_sections
 from runs import LOOP_SIZES, OURS, SAVED, Run
 from special_report import special_sections
-from speed_targets import target_sections
-from tables import hardware, ms, ratio, table
+from speed_targets import loop_ratios, target_sections
+from tables import hardware, in_ms, ms, ratio, summary, table
 from training_report import training_sections
 
 DOCS = Path(__file__).parents[1] / "docs"
 HEAD = [
     "# Measurements",
     "<!-- benchmarks/report.py writes this page. -->",
-    "[Speed](speed.md) has the method, and what these figures mean for a program.",
+    "These are the saved benchmark runs. [Speed](speed.md) gives [the method](speed.md#method), and"
+    " says what they mean for your program. **Nothing has been measured on a Mac.**",
+    '- "Ours" is mlxbackend. The "peer" is the faster of PyTorch and CuPy on a GPU, and NumPy on'
+    ' the CPU. "Plain MLX" is MLX without mlxbackend.\n'
+    '- "A / B" is a ratio, of times unless it says memory. So "Ours / peer" below 1 means that we'
+    " are faster.\n"
+    "- An empty cell was not measured, or its library cannot run the workload.",
 ]
 
 
@@ -39,44 +45,34 @@ def network_sections(run: Run) -> list[str]:
         ours, torch = run.seconds(name), run.seconds(name, "torch")
         return [name, ms(ours), ms(torch), ratio(ours, torch)]
 
-    def mean_without(left_out: str = "") -> str:
-        return f"{geometric_mean(one for name, one in main.items() if name != left_out):.2f}"
-
-    main = run.ratios("network")
+    ratios = run.ratios("network") | run.ratios("layer")
     return [
         "### Neural networks",
-        f"Over the first {len(main)} rows, the geometric mean of our time divided by eager"
-        f" PyTorch's is {mean_without()}. Of the two training steps, the compiled one alone makes"
-        f" it {mean_without('training step')}, and the eager one alone"
-        f" {mean_without('training step, compiled')}.",
-        table(
-            ["", "Ours, ms", "PyTorch", "Ours / PyTorch"], map(row, [*main, *run.names("layer")])
-        ),
+        f"PyTorch runs eagerly in every row. {summary('rows', ratios)}",
+        table(["Workload", *in_ms("Ours", "PyTorch"), "Ours / PyTorch"], map(row, ratios)),
     ]
 
 
 def loop_sections(run: Run) -> list[str]:
     """None for a run without loops."""
-    ratios = {size: run.ratios("loop", size) for size in LOOP_SIZES}
-    cells = {(name, size): one for size in ratios for name, one in ratios[size].items()}
-    if not cells:
+    if not (cells := loop_ratios(run)):
         return []
 
     def row(name: str) -> list[str]:
-        return [name, *(ratio(cells.get((name, size)), 1) for size in LOOP_SIZES)]
+        return [name, *(ratio(cells.get(f"{name}, {size}"), 1) for size in LOOP_SIZES)]
 
     def element_row(name: str) -> list[str]:
         return [name, *(f"{run.seconds(name, one, 'small') * 1e6:.2f}" for one in (OURS, "numpy"))]
 
-    worst = max(cells, key=cells.__getitem__)
     elements = list(map(element_row, run.names("element")))
     return [
         f"### Loops on the {'GPU' if run.on_gpu else 'CPU'}",
-        "Our time divided by the peer's, by the number of elements. The geometric mean is"
-        f" {geometric_mean(cells.values()):.2f}, and the worst is {cells[worst]:.2f}"
-        f" ({', '.join(worst)}).",
-        table(["", *LOOP_SIZES], map(row, run.names("loop"))),
-        *([table(["µs", "Ours", "NumPy"], elements)] if elements else []),
+        f"Each column is for a number of elements. {summary('cells', cells)}",
+        table(
+            ["Loop", *(f"Ours / peer at {size}" for size in LOOP_SIZES)],
+            map(row, run.names("loop")),
+        ),
+        *([table(["Indexing", "Ours, µs", "NumPy, µs"], elements)] if elements else []),
     ]
 
 
@@ -91,7 +87,7 @@ def gpu_sections(run: Run) -> list[str]:
     def op_row(name: str) -> list[str]:
         times = [run.seconds(name, library) for library in (OURS, "torch", "cupy", "mlx")]
         alone = [run.seconds(name, library, calls=1) for library in (OURS, "mlx")]
-        share = f"{bandwidth(name) / best:.0%}" if bandwidth(name) else ""
+        share = f"{100 * bandwidth(name) / best:.0f}" if bandwidth(name) else ""
         return [
             name,
             *map(ms, times),
@@ -116,36 +112,50 @@ def gpu_sections(run: Run) -> list[str]:
         times = (run.seconds(name, one, "small") for one in (OURS, "mlx", "torch"))
         return [f"`{name}`", *(f"{seconds * 1e6:.1f}" for seconds in times)]
 
+    op_header = [
+        *in_ms("Ours", "PyTorch", "CuPy", "Plain MLX"),
+        *("Ours / peer", "Bandwidth, %", "Alone: ours, ms", "Alone: ours / peer"),
+        "Alone: plain MLX / ours",
+    ]
     return [
         "## GPU",
         hardware(run),
-        "![Our time divided by the faster peer's, for each op](speed.svg)",
+        "![Our time divided by the peer's, for each single op and chain](speed.svg)",
+        "### Single ops",
+        f"This table summarises all {len(run.names('op'))} ops of the next one, at each size.",
         summaries(run, [("full", 10), ("full", 1), ("tenth", 10), ("small", 10)]),
-        "### Ops and chains",
-        "Times are in ms. The last three columns are for one call per synchronisation. The share"
-        f" of bandwidth is of {best / 1e12:.2f} TB/s, the best that a peer reached in this run.",
+        'These are the times of one call at the full size. "Alone" means that the GPU is'
+        " synchronised after every call, and not after every ten. Bandwidth is a percentage of"
+        f" {best / 1e12:.2f} TB/s, the best that a peer reached in this run.",
+        table(["Op", *op_header], map(op_row, run.names("op"))),
+        "### Chains of elementwise ops",
+        "We [fuse](speed.md#fusion) each chain into one kernel. The other libraries run eagerly.",
+        table(["Chain", *op_header], map(op_row, run.names("chain"))),
+        "### One op on 1,000 elements, and a wait",
+        table(
+            ["Call", "Ours, µs", "Plain MLX, µs", "PyTorch, µs"], map(wait_row, run.names("wait"))
+        ),
+        "### Whole jobs",
+        'The data is float32. "Ours" has `precision="single"`, and the ratios use that time. At'
+        " the default precision, scikit-learn does some steps in float64.",
         table(
             [
-                *("", "Ours", "PyTorch", "CuPy", "Plain MLX", "Ours / peer", "Bandwidth"),
-                *("Ours, one call", "Ours / peer", "Plain MLX / ours"),
+                "Job",
+                *in_ms("Ours", "Ours at the default precision", "NumPy", "PyTorch"),
+                *("NumPy / ours", "Ours / PyTorch"),
             ],
-            map(op_row, streams),
-        ),
-        "### One op on 1,000 elements, and a wait",
-        table(["µs", "Ours", "Plain MLX", "PyTorch"], map(wait_row, run.names("wait"))),
-        "### Whole jobs",
-        table(
-            ["", "Ours", "Default precision", "NumPy", "PyTorch", "NumPy / ours", "Ours / PyTorch"],
             map(job_row, run.names("job")),
         ),
         *loop_sections(run),
         *network_sections(run),
-        "### Where fusion starts to pay",
+        "### Fusion by array size",
         table(
-            ["Elements of a chain of six ops", "Fused", "Apart"], map(sweep_row, run.names("sweep"))
+            ["Elements in a chain of six ops", *in_ms("Fused", "Unfused")],
+            map(sweep_row, run.names("sweep")),
         ),
-        "### Memory and growth",
-        table(["", "Peak / PyTorch's", *_GROWTH], map(memory_row, streams)),
+        "### Memory and scaling",
+        _GROWTH_NOTE,
+        table(["Op", "Peak memory, ours / PyTorch", *_GROWTH], map(memory_row, streams)),
     ]
 
 
@@ -166,24 +176,36 @@ def cpu_sections(run: Run, gpu: Run) -> list[str]:
         times = (one.seconds(name, lib, "small") for one in (run, gpu) for lib in (OURS, "mlx"))
         return [f"`{name}`", *(f"{seconds * 1e6:.1f}" for seconds in times)]
 
-    header = ["", "Ours, ms", "Ours / NumPy", "At a tenth", "Plain MLX / NumPy", "Peak / NumPy's"]
+    header = [
+        *("Ours, ms", "Ours / NumPy", "Ours / NumPy at a tenth of the size", "Plain MLX / NumPy"),
+        *("Peak memory, ours / NumPy", *_GROWTH),
+    ]
+    tiny_header = [
+        f"{who} on the {device}, µs" for device in ("CPU", "GPU") for who in ("Ours", "Plain MLX")
+    ]
     return [
         "## CPU",
         hardware(run),
+        "### Single ops on the CPU",
+        f"This table summarises all {len(run.names('op'))} ops of the next one, at each size.",
         summaries(run, [("full", 1), ("tenth", 1), ("small", 1)]),
-        table(
-            [*header, *_GROWTH], map(row, run.names("op") + run.names("chain") + run.names("job"))
-        ),
+        _GROWTH_NOTE,
+        table(["Op", *header], map(row, run.names("op"))),
+        "### Chains and jobs on the CPU",
+        table(["Workload", *header], map(row, run.names("chain") + run.names("job"))),
         *loop_sections(run),
-        "## One op on a tiny array, with no wait",
-        table(
-            ["µs", "Ours, this CPU", "Plain MLX", "Ours, the GPU's host", "Plain MLX"],
-            map(tiny_row, run.names("tiny")),
-        ),
+        "## Overhead of one call",
+        "This is the time until a call on four elements returns, with no wait for lazy work. The"
+        " CPU and the GPU are the two different machines above.",
+        table(["Call", *tiny_header], map(tiny_row, run.names("tiny"))),
     ]
 
 
-_GROWTH = ["Time at ten times the size", "Peak at ten times the size"]
+_GROWTH = ["Our time, full / tenth", "Our peak memory, full / tenth"]
+_GROWTH_NOTE = (
+    '"Full / tenth" compares the full size with a tenth of it, so 10 is linear growth. A ratio of'
+    " memory is left out where the op needs almost none."
+)
 
 
 def summaries(run: Run, settings: list[tuple[str, int]]) -> str:
@@ -191,26 +213,13 @@ def summaries(run: Run, settings: list[tuple[str, int]]) -> str:
         mean, worst, highest = run.summary(size, calls)
         return [size, str(calls), f"{mean:.2f}", f"{highest:.2f} ({worst})"]
 
-    header = ["Size", "Calls per synchronisation", "Geometric mean of ours / peer", "Worst op"]
+    header = [
+        "Size",
+        "Calls per synchronisation",
+        "Geometric mean of ours / peer",
+        "Worst ours / peer",
+    ]
     return table(header, (row(*setting) for setting in settings))
-
-
-def draw_chart(run: Run, path: Path) -> None:
-    import matplotlib
-    from matplotlib.figure import Figure
-
-    ratios = sorted((run.ratios("op") | run.ratios("chain")).items(), key=lambda item: -item[1])
-    names, values = zip(*ratios, strict=True)
-    figure = Figure(figsize=(7, 9), layout="constrained")
-    axes = figure.subplots()
-    colours = ["#c44e52" if value > 1 else "#4c72b0" for value in values]
-    axes.barh(names, [value - 1 for value in values], left=1, color=colours)
-    axes.set(xscale="log", ylim=(-1, len(names)), title=run.machine["name"])
-    axes.set_xlabel("Our time / the faster of PyTorch's and CuPy's (less is better)")
-    axes.set_xticks(ticks := [0.125, 0.25, 0.5, 1, 2], map(str, ticks))
-    axes.minorticks_off()
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "speed"}):
-        figure.savefig(path, metadata={"Date": None})
 
 
 def page() -> str:
@@ -240,7 +249,8 @@ def _command() -> None:
         print("\n\n".join(sections))
     else:
         (DOCS / "measurements.md").write_text(page(), "utf-8")
-        draw_chart(Run(SAVED / "gpu.json"), DOCS / "speed.svg")
+        draw_ops(Run(SAVED / "gpu.json"), DOCS / "speed.svg")
+        draw_npbench(SAVED / "npbench.json", DOCS / "npbench.svg")
 
 
 if __name__ == "__main__":

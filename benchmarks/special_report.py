@@ -1,7 +1,7 @@
 """The special functions' target, and each one's times."""
 
 from runs import OURS, Run
-from speed_targets import mean_row, worst_row
+from speed_targets import mean_row, target_table, worst_row
 from tables import hardware, ms, ratio, table
 
 _TARGET = 1.25
@@ -29,12 +29,15 @@ def special_sections(run: Run) -> list[str]:
     return [
         "## Special functions",
         hardware(run),
-        "A large array has 2**26 float32 elements or 2**25 float64 ones, and a fifth of that for a"
-        f" function that iterates. There, {within} of the {len(large)} cases that a peer has are"
-        f" within {_TARGET} of the faster of PyTorch and CuPy.",
-        table(["Our time over the faster peer's", "At most", "Figure", "Verdict"], targets),
+        "A large array has 2²⁶ float32 elements or 2²⁵ float64 ones, and a fifth of that for"
+        f" iterative functions. PyTorch or CuPy offers {len(large)} of the cases below. In"
+        f" {within} of those, our time is at most {_TARGET} times the peer's.",
+        target_table("Time, ours / peer", targets),
         table(
-            ["Large arrays", "float32, ms", "Ours / peer", "float64, ms", "Ours / peer"],
+            [
+                "Function, on large arrays",
+                *(f"{dtype}, {unit}" for dtype in _DTYPES for unit in ("ms", "ours / peer")),
+            ],
             map(row, functions),
         ),
     ]

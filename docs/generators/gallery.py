@@ -1,11 +1,13 @@
 """A page for each example, with what it printed and drew in this build."""
 
 import ast
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
+STYLE = Path(__file__).parents[1] / "static" / "plots.mplstyle"
 #: The examples that need more than `python`.
 LAUNCHERS = {"data_parallel": ["-m", "mlxbackend", "launch", "-n", "4"]}
 
@@ -56,7 +58,8 @@ def write_page(script: Path, folder: Path) -> str:
     """Run the example in `folder`, write its page there, and return its card for the index."""
     folder.mkdir(parents=True)
     name, launcher = script.stem, LAUNCHERS.get(script.stem, [])
-    output = subprocess.check_output([sys.executable, *launcher, script], cwd=folder, text=True)
+    command, styled = [sys.executable, *launcher, script], os.environ | {"MATPLOTLIBRC": str(STYLE)}
+    output = subprocess.check_output(command, cwd=folder, env=styled, text=True)
     images = [image.name for image in sorted(folder.glob("*.png"))]
 
     module = ast.parse(script.read_bytes())

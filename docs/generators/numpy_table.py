@@ -10,16 +10,17 @@ from mlxbackend.auto.functions import where_it_runs
 
 HEAD = """# NumPy's functions
 
-[`mlxbackend.numpy`](../numpy.md) has them all. This is where each runs when its operands are large.
+[`mlxbackend.numpy`](../numpy.md) has all of NumPy's functions. This table says where each one runs
+when its operands are large.
 
 | Place | Meaning |
 | --- | --- |
-| GPU | It has a route there, which [the table of routes](route-table.md) gives by dtype. |
-| view | It gives a view or a fact, so the data stays where it is. |
-| host | NumPy runs it. So it does all of `random`, `polynomial` and `testing`. |
+| GPU | It runs on the GPU. [The table of routes](route-table.md) says how, for each dtype. |
+| view | It returns a view or metadata, such as a shape, so the data stays where it is. |
+| host | NumPy runs it on the CPU, like everything in `random`, `polynomial` and `testing`. |
 
 Of the {total} top-level functions of NumPy {version}, {kept} leave the data on the GPU.
-CuPy has 354 of NumPy 2.4's 390 names, and JAX has 343, counted by name alone.
+For comparison, CuPy has 354 of NumPy 2.4's 390 names and JAX has 343, counted by name alone.
 """
 
 
