@@ -39,15 +39,17 @@ _KERNEL = [
         "-O1",
         "-fno-unroll-loops",
         "-fwrapv",
-        "-ffp-contract=off",
+        # As on Apple's GPUs. The runtime has the processor flush.
+        "-ffp-contract=fast-honor-pragmas",
+        "-fdenormal-fp-math=preserve-sign",
         "-fno-strict-aliasing",
         "-fno-strict-return",
     ),
     *("-fvisibility=hidden", "-fno-caret-diagnostics", "-ferror-limit=5"),
     "-fno-builtin",  # Or a loop becomes a call of memset, whose stores nobody checks.
     *(word for check in _CHECKS for word in ("-Xclang", check)),
-    # Without it, conversions of half call a support library.
-    *(["-mf16c"] if platform.machine() == "x86_64" else []),
+    # Without them, conversions of half call a support library, and no multiply-add is fused.
+    *(["-mf16c", "-mfma"] if platform.machine() == "x86_64" else []),
 ]
 _PREPROCESS = [
     *("-E", "-x", "c++", "-std=c++17", "-undef", "-fno-caret-diagnostics"),
@@ -60,8 +62,12 @@ _LINK = [
     *(["-Wl,-undefined,dynamic_lookup"] if sys.platform == "darwin" else ["-nostdlib"]),
 ]
 
-#: As unpacking.py marks it. It takes longer to parse than most kernels take to build.
+#: Two headers take longer to parse than most kernels take to build: the one that unpacking.py
+#: marks "float64", and after it the one that formula.py marks "library", inside a namespace.
 _FLOAT64_HEADER = re.compile(r'^# \d+ "float64".*?(?=^# \d+ "(?!float64"))', re.M | re.S)
+_LIBRARY_HEADER = re.compile(
+    r'^(namespace \w+ \{)\n# \d+ "library".*?(?=^# \d+ "(?!library"))', re.M | re.S
+)
 
 
 class BuildError(Exception):
@@ -130,7 +136,8 @@ def _run(command: Sequence[str], source: str = "") -> str:
 @cache
 def _fingerprint() -> str:
     """All that a library depends on besides its source."""
-    files = sorted(path for kind in ("*.py", "*.cpp", "include/*.h") for path in HERE.glob(kind))
+    kinds = "compiler.py", "launcher.py", "rules.py", "include/*.h"
+    files = sorted(path for kind in kinds for path in HERE.glob(kind))
     parts = [repr(_compiler()), platform.machine(), *(path.read_text("utf-8") for path in files)]
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()
 
@@ -148,28 +155,46 @@ def _compile_and_link(flags: Sequence[str], source: str, library: Path) -> None:
     _run([*_compiler().linker, *_LINK, f"{library}.o", "-o", str(library)])
 
 
-def _precompiled_prelude(shared: str) -> list[str]:
+def _precompiled_prelude(shared: str, translate: Callable[[str], str]) -> list[str]:
     """Flags that load prelude.h and then `shared` ready parsed, which shortens every build."""
-    header = HERE / "include" / "prelude.h"
+    header = prelude = HERE / "include" / "prelude.h"
     if shared:
-        text = f'#include "{header}"\n{shared}'
-        header = _cached(text, ".h", lambda path: path.write_text(text, "utf-8"))
+        header = _cached(
+            shared,
+            ".h",
+            lambda path: path.write_text(f'#include "{prelude}"\n{translate(shared)}', "utf-8"),
+        )
     emit = ["-c", "-Xclang", "-emit-pch", "-Xclang", "-fno-pch-timestamp", str(header)]
+    emit.append("-fpch-instantiate-templates")
     path = _cached(str(header), ".pch", lambda path: _clang([*_KERNEL, *emit, "-o", str(path)]))
     return ["-include-pch", str(path)]
 
 
+def _split(source: str) -> tuple[str, str]:
+    """The start that many kernels share, and the rest."""
+    if library := _LIBRARY_HEADER.search(source):
+        return source[: library.end()] + "}\n", f"{library[1]}\n{source[library.end() :]}"
+    end = match.end() if (match := _FLOAT64_HEADER.search(source)) else 0
+    return source[:end], source[end:]
+
+
 def build_runtime() -> Path:
     source = (HERE / "runtime.cpp").read_text("utf-8")
-    return _cached("runtime", ".so", partial(_compile_and_link, [*_RUNTIME, f"-I{HERE}"], source))
+    return _cached(source, ".so", partial(_compile_and_link, [*_RUNTIME, f"-I{HERE}"], source))
 
 
-def build_kernel(metal: str, translate: Callable[[str], str]) -> Path:
-    """Build a Metal source. `translate` gets it with its macros expanded."""
+def build_kernel(
+    metal: str, translate_header: Callable[[str], str], translate: Callable[[str, str], str]
+) -> Path:
+    """Build a Metal source, whose macros are expanded before it is translated.
+
+    `translate_header` gets the start that it shares with other kernels, if that is new.
+    `translate` gets the rest, and then that start.
+    """
 
     def make(library: Path) -> None:
-        source = translate(_clang([*_PREPROCESS, "-"], metal))
-        end = match.end() if (match := _FLOAT64_HEADER.search(source)) else 0
-        _compile_and_link([*_KERNEL, *_precompiled_prelude(source[:end])], source[end:], library)
+        shared, own = _split(_clang([*_PREPROCESS, "-"], metal))
+        prelude = _precompiled_prelude(shared, translate_header)
+        _compile_and_link([*_KERNEL, *prelude], translate(own, shared), library)
 
     return _cached(metal, ".so", make)

@@ -102,9 +102,24 @@ def _copy_conditional_operands(code: str) -> str:
     return re.sub(r'"(?:[^"\\\n]|\\.)*"|::|[][(){}?:]', visit, code)
 
 
-def translate(metal: str) -> str:
-    """Translate preprocessed Metal, and add the entry point `sim_entry`."""
+def _as_opencl(code: str) -> str:
+    code = _copy_conditional_operands(code)
+    code = re.sub(r"(?m)^[ \t]*#pragma (?:clang loop|unroll).*", "", code)  # It doubles the build.
+    code = re.sub(rf"\b({_VECTOR})(?=\s*\()", r"sim::make_vector<\1>", code)
+    # OpenCL binds no temporary to a `thread` reference, and calls no `thread` method on one.
+    code = re.sub(r"\b(?:const +thread|thread +const)\b(?=[^;,()*]*&)", "const", code)
+    return re.sub(r"(\)\s*(?:const\s+)?)thread\b(?=\s*[:{;=]|\s+const\b)", r"\1", code)
+
+
+def translate_header(metal: str) -> str:
+    """Translate preprocessed Metal that holds no kernel."""
     rules.check(metal)
+    return _as_opencl(metal)
+
+
+def translate(metal: str, earlier: str) -> str:
+    """Translate the preprocessed Metal that follows `earlier`, and add the entry `sim_entry`."""
+    rules.check(metal, earlier)
     entry = _ENTRY.search(metal)
     assert entry is not None
     instantiation = _INSTANTIATION.search(metal)
@@ -113,13 +128,7 @@ def translate(metal: str) -> str:
     # Metal allows threadgroup variables in the kernel alone. Clang refuses any left in the header.
     header, body = metal[: entry.start()], metal[entry.start() + len("[[kernel]]") :]
     body = _PARAMETER.sub(r"  \1 \2", _INSTANTIATION.sub("", body))
-    code = _copy_conditional_operands(header + _place_shared_variables(body))
-    code = re.sub(r"(?m)^[ \t]*#pragma (?:clang loop|unroll).*", "", code)  # It doubles the build.
-    code = re.sub(rf"\b({_VECTOR})(?=\s*\()", r"sim::make_vector<\1>", code)
-    # OpenCL binds no temporary to a `thread` reference, and calls no `thread` method on one.
-    code = re.sub(r"\b(?:const +thread|thread +const)\b(?=[^;,()*]*&)", "const", code)
-    code = re.sub(r"(\)\s*(?:const\s+)?)thread\b(?=\s*[:{;=]|\s+const\b)", r"\1", code)
-    return f"""{code}
+    return f"""{_as_opencl(header + _place_shared_variables(body))}
 inline uint3 sim_vector(const uint* v) {{ return uint3{{v[0], v[1], v[2]}}; }}
 inline uint sim_groups(const uint* v, uint n) {{ return (v[0] * v[1] * v[2] + n - 1) / n; }}
 extern "C" __attribute__((visibility("default")))

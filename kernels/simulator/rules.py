@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from .compiler import BuildError
 
@@ -24,12 +25,19 @@ _ADDRESS_SPACE = re.compile(r"\b(?:device|constant|threadgroup|thread)\b")
 _LINE_MARKER = re.compile(r'^# (\d+) "(.*)".*$', re.MULTILINE)
 
 
-def _violations(code: str) -> Iterator[tuple[int, str]]:
+@lru_cache(maxsize=16)
+def _declared_types(code: str) -> frozenset[str]:
+    return frozenset(_DECLARES_TYPE.findall(code))
+
+
+def _violations(code: str, earlier: str) -> Iterator[tuple[int, str]]:
     for pattern, reason in _FORBIDDEN.items():
         for match in re.finditer(pattern, code):
             yield match.end(), reason
     # A name of a type before * or & always declares a pointer or a reference.
-    types = "|".join([_SCALARS, _TYPEDEFS, *_DECLARES_TYPE.findall(code)])
+    types = "|".join(
+        [_SCALARS, _TYPEDEFS, *sorted(_declared_types(earlier) | _declared_types(code))]
+    )
     words = r"(?:\w+(?:\s+|::))*"
     pointer = rf"(?<![\w.]){words}(?:{types})\s*(?:\s{words}\w*)?(?:\*|&(?!&))"
     for match in re.finditer(pointer, code):
@@ -43,9 +51,9 @@ def _place(code: str, offset: int) -> str:
     return f"{marker[2]}:{line}"
 
 
-def check(code: str) -> None:
-    """Raise as a compiler would, if preprocessed Metal breaks a rule."""
+def check(code: str, earlier: str = "") -> None:
+    """Raise as a compiler would, if the preprocessed Metal that follows `earlier` breaks a rule."""
     blanked = re.sub(r'"(?:[^"\\\n]|\\.)*"', lambda text: " " * len(text[0]), code)
-    errors = [f"{_place(code, at)}: error: {why}" for at, why in sorted(_violations(blanked))]
-    if errors:
+    found = sorted(_violations(blanked, earlier))
+    if errors := [f"{_place(code, at)}: error: {why}" for at, why in found]:
         raise BuildError("\n".join(dict.fromkeys(errors)))

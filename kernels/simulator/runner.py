@@ -74,7 +74,8 @@ class SimulatedBuild:
             self._runtime = _runtime()
         try:
             source = launcher.without_standard_includes(self._metal)
-            library = ctypes.CDLL(str(compiler.build_kernel(source, launcher.translate)))
+            built = compiler.build_kernel(source, launcher.translate_header, launcher.translate)
+            library = ctypes.CDLL(str(built))
         except compiler.BuildError as error:
             raise compile_error(definition, "metal", str(error)) from None
         except OSError as error:  # It calls a function that it declares and never defines.

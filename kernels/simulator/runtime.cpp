@@ -257,6 +257,24 @@ void run_threadgroup(const Attributes& group) {
   }
 }
 
+// While it lives, the processor takes subnormal floats for zero, as Apple's GPUs do.
+class Flushing {
+#if defined(__x86_64__)
+  static constexpr u64 FLAGS = 1 << 15 | 1 << 6;  // For results, and for operands.
+  static u64 mode() { return __builtin_ia32_stmxcsr(); }
+  static void set(u64 mode) { __builtin_ia32_ldmxcsr(mode); }
+#else
+  static constexpr u64 FLAGS = 1 << 24;
+  static u64 mode() { return __builtin_arm_rsr64("fpcr"); }
+  static void set(u64 mode) { __builtin_arm_wsr64("fpcr", mode); }
+#endif
+  const u64 before = mode();
+
+ public:
+  Flushing() { set(before | FLAGS); }
+  ~Flushing() { set(before); }
+};
+
 }  // namespace
 
 extern "C" {
@@ -267,6 +285,7 @@ int sim_dispatch(Entry kernel, const Buffer* bound, u32 bound_count, const u32* 
   fault = NONE, random_state = 1, shared_count = 0, shared_bytes = 0, shared_end = SHARED_GAP;
   __builtin_memset(shared, 0, sizeof shared);
 
+  const Flushing flushing;
   Attributes group = {};
   u64 groups = 1;
   for (int d = 0; d < 3; d++) {

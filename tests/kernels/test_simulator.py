@@ -50,6 +50,36 @@ def test_thread_attributes_in_three_dimensions_with_partial_groups(simulator):
         assert out[z][y][x] == [y // 3, width * height * depth, index, x % 2 + 30]
 
 
+def computed(simulator, expression, values):
+    body = f"float v = x[i]; out[i] = {expression};"
+    x = mx.array(np.float32(values))
+    return np.array(run(simulator, body, x, threads=x.size, dtype=mx.float32))
+
+
+def test_subnormal_operands_and_results_are_zero_in_a_kernel_alone(simulator):
+    assert computed(simulator, "v * 0x1p30f", [2.0**-140, 2.0**-120]).tolist() == [0, 2.0**-90]
+    assert computed(simulator, "v * 0x1p-30f", [2.0**-110, 2.0**-90]).tolist() == [0, 2.0**-120]
+    assert np.float32(2.0**-140) * np.float32(2.0**30) == 2.0**-110
+
+
+def test_a_product_is_not_rounded_before_it_is_added(simulator):
+    assert computed(simulator, "v * v - 1.0f", [1 + 2.0**-13]) == 2.0**-12 + 2.0**-26
+
+
+@pytest.mark.parametrize("name", ["exp", "log", "sin", "cos", "sqrt"])
+def test_a_function_is_rough_unless_it_is_called_precise(simulator, name):
+    x = np.linspace(0.9, 3, 64, dtype=np.float32)
+    exact = getattr(np, name)(x.astype(float))
+    ulp = np.spacing(np.abs(exact).astype(np.float32))
+    errors = {
+        space: np.abs(computed(simulator, f"{space}{name}(v)", x) - exact)
+        for space in ("precise::", "fast::", "")
+    }
+    assert np.all(errors["precise::"] <= ulp)
+    assert np.any(errors["fast::"] > 1.5 * ulp) and np.all(errors["fast::"] < 2.0**-13)
+    np.testing.assert_array_equal(errors[""], errors["fast::"])
+
+
 def test_simd_functions_in_a_full_and_a_partial_simd_group(simulator):
     expressions = {
         "simd_sum(v)": lambda v: np.full_like(v, v.sum()),

@@ -10,6 +10,14 @@ typedef unsigned int uint;
 typedef unsigned short ushort;
 typedef unsigned int atomic_uint;
 
+// Metal's functions of these names may be fast and rough, unless they are called precise.
+namespace precise {
+using ::exp;
+using ::fmod;
+using ::log;
+using ::sqrt;
+}  // namespace precise
+
 INLINE void group_barrier() { __syncthreads(); }
 INLINE void lane_barrier() { __syncwarp(); }
 INLINE void device_barrier() { __syncthreads(); }

@@ -1,5 +1,6 @@
 // The logarithm of the sum of three exponentials.
 INLINE float log_sum(float a, float b, float c) {
   const float most = fmax(fmax(a, b), c);
-  return most + log(exp(a - most) + exp(b - most) + exp(c - most));
+  const float total = precise::exp(a - most) + precise::exp(b - most) + precise::exp(c - most);
+  return most + precise::log(total);
 }

@@ -17,8 +17,8 @@ template <typename T>
 struct As {};
 
 INLINE float fused(float a, float b, float c) { return fma(a, b, c); }
-INLINE float root_of(float x) { return sqrt(x); }
-INLINE float logarithm_of(float x) { return log(x); }
+INLINE float root_of(float x) { return precise::sqrt(x); }
+INLINE float logarithm_of(float x) { return precise::log(x); }
 INLINE float magnitude(float x) { return fabs(x); }
 INLINE float epsilon(float) { return 0x1p-23f; }
 INLINE int greatest_exponent(float) { return 126; }

@@ -25,7 +25,8 @@ for (uint k = 0; k < steps; k++) {
   if (here.lane == 0) sums[here.simd] = squares;
   wait_for_all_writes();
 
-  const float length = sqrt(sum_of_lanes(here.lane < WAYS ? sums[here.lane] : 0.0f, here.lane));
+  const float share = here.lane < WAYS ? sums[here.lane] : 0.0f;
+  const float length = precise::sqrt(sum_of_lanes(share, here.lane));
   const float beta = top < 0.0f ? length : -length, gap = top * scale - beta;
   const bool is_done = below == 0.0f;
   const float tau = is_done ? 1.0f : -gap / beta;

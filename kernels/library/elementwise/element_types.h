@@ -33,7 +33,9 @@ struct Exact {
 
 template <typename T>
 inline bool is_true(T x) { return x != T(0); }
-inline bool is_true(Complex z) { return z.real != 0.0f || z.imag != 0.0f; }
+// By its bits: a comparison on Metal takes a subnormal number for zero.
+inline bool is_true(float x) { return to_bits(x) << 1 != 0; }
+inline bool is_true(Complex z) { return is_true(z.real) || is_true(z.imag); }
 
 // A value that rounds to the same half as x.
 template <typename V>

@@ -20,10 +20,10 @@ greatest = team_scan<Greatest>(here, greatest, scratch).total;
 float total = 0.0f;
 for (uint at = walk.at; at < walk.end; at += walk.stride) {
   const Pack<float> pack = load_pack(logits, at, walk.begin, walk.end, least);
-  UNROLL for (uint i = 0; i < size; i++) total += exp(pack.item[i] - greatest);
+  UNROLL for (uint i = 0; i < size; i++) total += precise::exp(pack.item[i] - greatest);
 }
 total = team_scan<Add<float>>(here, total, scratch).total;
 
 if (here.x == 0 && walk.row < rows) {
-  out[walk.row] = log(total) - (logits[walk.begin + uint(labels[walk.row])] - greatest);
+  out[walk.row] = precise::log(total) - (logits[walk.begin + uint(labels[walk.row])] - greatest);
 }

@@ -31,7 +31,7 @@ UNROLL for (uint i = 0; i < PACKS; i++) {
   }
 }
 const float variance = team_scan<Add<float>>(here, squares, scratch).total / float(length);
-const float scale = 1.0f / sqrt(variance + float_of_bits(words[2]));
+const float scale = 1.0f / precise::sqrt(variance + float_of_bits(words[2]));
 
 UNROLL for (uint i = 0; i < PACKS; i++) {
   const uint at = (i * here.width + here.x) * SIZE;

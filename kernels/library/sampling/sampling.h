@@ -19,7 +19,7 @@ INLINE float padded(Edges edges, float place) {
   const float last = float(edges.length - 1);
   if (edges.padding == REFLECTION && edges.length > 1) {
     const float start = edges.align_corners ? 0.0f : -0.5f, span = last - 2.0f * start;
-    place = start + span - fabs(fmod(fabs(place - start), 2.0f * span) - span);
+    place = start + span - fabs(precise::fmod(fabs(place - start), 2.0f * span) - span);
   }
   return place <= 0.0f ? 0.0f : place >= last ? last : place;
 }

@@ -3,6 +3,8 @@
 // They are plain overloads, as in Metal, so `max(1.0f, 2)` and `exp(1)` are ambiguous here too.
 #pragma once
 
+#include "fast_math.h"
+
 #define SIM_UNARY_OF(T, name, value) \
   inline T name(T a) { const float x = a; return T(value); }
 #define SIM_BINARY_OF(T, name, value) \
@@ -18,17 +20,28 @@
   inline T frexp(T x, __private int& k) { return T(sim_frexp(x, &k)); }
 extern "C" float sim_frexp(float, __private int*);
 
+#define SIM_PRECISE(precise, fast) precise
+#define SIM_FAST(precise, fast) fast
+
 namespace metal {
 
 // These namespaces have no overloads for half, which therefore comes back as a float.
 #define SIM_EACH_TYPE(define, ...) define(float, __VA_ARGS__) define(bfloat, __VA_ARGS__)
 namespace precise {
+#define SIM_EITHER SIM_PRECISE
 #include "math_builtins.h"
 SIM_EACH_TYPE(SIM_EXPONENT_FUNCTIONS)
+#undef SIM_EITHER
 }  // namespace precise
-namespace fast = precise;
+
+#define SIM_EITHER SIM_FAST
+namespace fast {
+#include "math_builtins.h"
+SIM_EACH_TYPE(SIM_EXPONENT_FUNCTIONS)
+}  // namespace fast
 #undef SIM_EACH_TYPE
 
+// Without a namespace, a function is the fast one, as on macOS 15.
 #define SIM_EACH_TYPE(define, ...) \
   define(float, __VA_ARGS__) define(half, __VA_ARGS__) define(bfloat, __VA_ARGS__)
 #include "math_builtins.h"

@@ -20,6 +20,7 @@ Values = NDArray[Any]
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 INF, NAN = np.inf, np.nan
+SMALLEST_NORMAL = 2.0**-126
 #: Bits after the point, and the exponent of the smallest normal number.
 FORMATS = {mx.float16: (10, -14), mx.bfloat16: (7, -126), mx.float32: (23, -126)}
 INTEGERS = ["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
@@ -55,8 +56,15 @@ def to_mlx(target: Target, values: Values, dtype: mx.Dtype) -> mx.array:
     return mx.array(values.astype(np.float32)).astype(dtype, stream=target.stream)
 
 
+def as_seen(target: Target, values: Values) -> Values:
+    """Metal's arithmetic takes a subnormal number for zero."""
+    if target.dialect != "metal":
+        return values
+    return np.where(np.abs(values) < SMALLEST_NORMAL, np.copysign(0, values), values)
+
+
 def rounded(target: Target, values: Values, dtype: mx.Dtype) -> Values:
-    result = to_numpy(target, to_mlx(target, values, dtype)).astype(np.float64)
+    result = as_seen(target, to_numpy(target, to_mlx(target, values, dtype)).astype(np.float64))
     return np.where(np.isnan(result), NAN, result)  # MLX can round a NaN to a signalling one.
 
 
@@ -106,13 +114,15 @@ def complexes(x: Values, y: Values) -> Values:
     return np.stack([x, y], axis=-1).astype(np.float32).view(np.complex64)[..., 0]
 
 
-def finite_complexes(count: int) -> Values:
+def finite_complexes(target: Target, count: int) -> Values:
     circle = np.exp(1j * np.random.default_rng(4).uniform(-4, 4, count))
     z = np.concatenate([complexes(*pairs(count)), circle, circle - 1]).astype(np.complex64)
-    return z[np.isfinite(z)]
+    return complexes(as_seen(target, z.real), as_seen(target, z.imag))[np.isfinite(z)]
 
 
-def ulps(got: Values, exact: Values, dtype: mx.Dtype, floor: Values | float = 0.0) -> Values:
+def ulps(
+    target: Target, got: Values, exact: Values, dtype: mx.Dtype, floor: Values | float = 0.0
+) -> Values:
     """The error in units of the last place of `exact`, or of `floor` where that is larger."""
     bits, lowest = FORMATS[dtype]
     # An infinity stands one step past the largest number.
@@ -120,7 +130,9 @@ def ulps(got: Values, exact: Values, dtype: mx.Dtype, floor: Values | float = 0.
     got, exact = (np.clip(x.astype(np.float64), -limit, limit) for x in (got, exact))
     magnitude = np.minimum(np.fmax(np.abs(exact), floor), 0.75 * limit)
     unit = 2.0 ** (np.maximum(np.floor(np.log2(magnitude)), lowest) - bits)
-    error = np.abs(got - exact) / unit
+    # Metal flushes results, and also the halves and quarters of them that a formula goes through.
+    flushed = 4 * SMALLEST_NORMAL if target.dialect == "metal" else 0.0
+    error = np.maximum(np.abs(got - exact) - flushed, 0) / unit
     return np.where(np.isnan(got) & np.isnan(exact), 0, np.nan_to_num(error, nan=INF, posinf=INF))
 
 
@@ -149,8 +161,16 @@ def test_real_function_is_accurate(target: Target, name: str, dtype: mx.Dtype) -
     # Between their poles, these two are differences of terms that are not small.
     floor = np.where(x < 0, 4.0, 0.0) if name in ("gammaln", "digamma") else 0.0
     bound = REAL_UNARY[name] if dtype == mx.float32 else 1
-    assert_within(ulps(got, exact, dtype, floor), bound, got, x)
+    assert_within(ulps(target, got, exact, dtype, floor), bound, got, x)
     assert_special_values(got, exact, x)
+
+
+@pytest.mark.parametrize("name", REAL_UNARY)
+def test_a_subnormal_operand_is_itself_or_on_metal_zero(target: Target, name: str) -> None:
+    x = np.outer([1, -1], 2.0 ** np.arange(-149, -126)).ravel()
+    got = computed_as(target, name, mx.float32, x)
+    errors = [ulps(target, got, reference(name)(v), mx.float32) for v in (x, as_seen(target, x))]
+    assert_within(np.minimum(*errors), REAL_UNARY[name], got, x)
 
 
 @pytest.mark.parametrize("dtype", FORMATS, ids=str)
@@ -159,7 +179,7 @@ def test_real_function_of_two_is_accurate(target: Target, name: str, dtype: mx.D
     x, y = (rounded(target, values, dtype) for values in pairs(2000))
     got, exact = computed_as(target, name, dtype, x, y), reference(name)(x, y)
     bound = REAL_BINARY[name] if dtype == mx.float32 else 1
-    assert_within(ulps(got, exact, dtype), bound, got, x, y)
+    assert_within(ulps(target, got, exact, dtype), bound, got, x, y)
     assert_special_values(got, exact, x, y)
 
 
@@ -167,7 +187,7 @@ def test_real_function_of_two_is_accurate(target: Target, name: str, dtype: mx.D
 def test_logaddexp_of_halves_is_rounded_once(target: Target, dtype: mx.Dtype) -> None:
     x, y = (rounded(target, values, dtype) for values in pairs(200))
     got = computed_as(target, "logaddexp", dtype, x, y)
-    assert_within(ulps(got, np.logaddexp(x, y), dtype, 2.0**-10), 1, got, x, y)
+    assert_within(ulps(target, got, np.logaddexp(x, y), dtype, 2.0**-10), 1, got, x, y)
 
 
 def test_gamma_of_small_integers_is_exact(target: Target) -> None:
@@ -183,7 +203,9 @@ def test_float_division_is_numpys(target: Target, name: str, dtype: mx.Dtype) ->
     if name == "floor_divide":
         # The standard departs from Python at the infinities.
         expected = np.where(np.isinf(x) | np.isinf(y), x / y, expected)
-    got = computed_as(target, name, dtype, x, y)
+    else:
+        expected = np.where(as_seen(target, np.fmod(x, y)) == 0, np.copysign(0, y), expected)
+    got = as_seen(target, computed_as(target, name, dtype, x, y))
     assert_identical(got, rounded(target, expected, dtype), x, y)
 
 
@@ -244,15 +266,16 @@ def test_integer_function_is_numpys(target: Target, name: str, dtype: str) -> No
     np.testing.assert_array_equal(computed(target, name, x, y), expected, strict=True)
 
 
-def complex_ulps(got: Values, exact: Values, floor: Values | float = 0.0) -> Values:
+def complex_ulps(target: Target, got: Values, exact: Values, floor: Values | float = 0.0) -> Values:
     return np.maximum(
-        ulps(got.real, exact.real, mx.float32, floor), ulps(got.imag, exact.imag, mx.float32, floor)
+        ulps(target, got.real, exact.real, mx.float32, floor),
+        ulps(target, got.imag, exact.imag, mx.float32, floor),
     )
 
 
 @pytest.mark.parametrize("name", COMPLEX_UNARY)
 def test_complex_function_is_accurate(target: Target, name: str) -> None:
-    z = finite_complexes(2000)
+    z = finite_complexes(target, 2000)
     if name == "reciprocal":
         z = z[np.abs(z) > 1e-38]
     if name in ("exp", "expm1", "sin", "cos", "sinh", "cosh"):
@@ -261,7 +284,7 @@ def test_complex_function_is_accurate(target: Target, name: str) -> None:
     got, exact = computed(target, name, z), reference(name)(z.astype(np.complex128))
     assert got.dtype == (np.float32 if name == "abs" else np.complex64)
     floor = np.abs(exact) if name in ("expm1", "reciprocal") else 0.0
-    assert_within(complex_ulps(got, exact, floor), COMPLEX_UNARY[name], got, z)
+    assert_within(complex_ulps(target, got, exact, floor), COMPLEX_UNARY[name], got, z)
 
 
 def by_the_standard(name: str, z: Values) -> Values:
@@ -295,18 +318,18 @@ def test_complex_special_cases(target: Target, name: str) -> None:
         undefined = np.isnan(z) | np.isnan(exact) | (np.isinf(z.real) & np.isinf(z.imag))
         open_sign = undefined & ((part(exact) == 0) | np.isnan(exact))
         ours, theirs = (np.where(open_sign, np.abs(part(w)), part(w)) for w in (got, exact))
-        assert_within(ulps(ours, theirs, mx.float32, 1.0), COMPLEX_UNARY[name], got, z)
+        assert_within(ulps(target, ours, theirs, mx.float32, 1.0), COMPLEX_UNARY[name], got, z)
         assert_special_values(ours, theirs, z)
 
 
 def test_complex_quotient_is_accurate_over_the_whole_range(target: Target) -> None:
-    z = finite_complexes(2000)
+    z = finite_complexes(target, 2000)
     w = np.random.default_rng(0).permutation(z)
     z, w = np.concatenate([z, z]), np.concatenate([w, np.conj(z)])
     exact = z.astype(np.complex128) / w
     z, w, exact = (x[np.abs(exact) < 3e38] for x in (z, w, exact))
     got = computed(target, "divide", z, w)
-    assert_within(complex_ulps(got, exact, np.abs(exact)), 4, got, z, w)
+    assert_within(complex_ulps(target, got, exact, np.abs(exact)), 4, got, z, w)
 
 
 def test_complex_quotient_has_numpys_special_values(target: Target) -> None:
@@ -320,14 +343,14 @@ def test_complex_quotient_has_numpys_special_values(target: Target) -> None:
 
 def test_complex_power_is_as_accurate_as_its_logarithm_allows(target: Target) -> None:
     rng = np.random.default_rng(0)
-    z = finite_complexes(1000)
+    z = finite_complexes(target, 1000)
     w = complexes(*rng.normal(0, 2, (2, z.size)))
     w[::2] = rng.integers(-99, 100, w[::2].size) // rng.choice([1, 25], w[::2].size)
     exact = z.astype(np.complex128) ** w
     z, w, exact = (x[(np.abs(exact) < 1e38) & (z != 0)] for x in (z, w, exact))
     got = computed(target, "pow", z, w)
     condition = 1 + np.abs(w) * (1 + np.abs(np.log(z.astype(np.complex128))))
-    assert_within(complex_ulps(got, exact, np.abs(exact)) / condition, 6, got, z, w)
+    assert_within(complex_ulps(target, got, exact, np.abs(exact)) / condition, 6, got, z, w)
 
 
 def test_complex_power_has_numpys_exact_cases(target: Target) -> None:
@@ -351,7 +374,7 @@ def test_float32_functions_that_stand_in_for_a_chain(target: Target, name: str) 
     # Beside its zero, the sum's error is that of its larger term.
     floor = np.minimum(np.abs(np.fmax(*operands)), 1) if name == "logaddexp" else 0.0
     bound = 0 if name in ("maximum", "minimum") else 6
-    assert_within(ulps(got, exact, mx.float32, floor), bound, got, *operands)
+    assert_within(ulps(target, got, exact, mx.float32, floor), bound, got, *operands)
 
 
 def test_every_function_has_a_test_of_its_values() -> None:
