@@ -10,9 +10,8 @@ import mlx.core as mx
 from . import dialects
 from .errors import compile_error
 from .launch import Definition, Launch
+from .mlx_internals import is_about_placeholder, is_compile_failure
 from .target import Target
-
-_COMPILE_FAILURES = ("Failed to compile kernel", "Unable to build metal library")
 
 
 class GPUBuild:
@@ -40,7 +39,7 @@ class GPUBuild:
             try:
                 target.evaluate(*launch.inputs)  # Their time is no part of the build's.
             except ValueError as error:
-                if "function transformations" not in str(error):
+                if not is_about_placeholder(error):
                     raise
                 self._compile(target, self._dry_run(target, launch))
             else:
@@ -85,7 +84,7 @@ class GPUBuild:
         try:
             target.evaluate(*outputs)
         except RuntimeError as error:
-            if not any(failure in str(error) for failure in _COMPILE_FAILURES):
+            if not is_compile_failure(error):
                 raise
             raise compile_error(self._definition, target.dialect, str(error)) from None
         self._compiled = True

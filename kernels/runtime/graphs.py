@@ -1,16 +1,12 @@
 """Has MLX repeat a function's ops and launches, whose Python can take longer than they do."""
 
-import ctypes
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import mlx.core as mx
 
 from .arrays import AnyArray, ElementType, as_type, bits_of
-
-#: Of `CompileMode`, in MLX's compile.h.
-_NO_FUSE = 2
+from .mlx_internals import is_about_transform, stop_fusing
 
 
 def compile_unfused(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
@@ -21,7 +17,7 @@ def compile_unfused(function: Callable[..., Any], **options: Any) -> Callable[..
         nonlocal has_set_mode
         result = function(*arguments)
         if has_set_mode := _mlx_compiles():  # MLX reads the mode once this has returned.
-            _mode_setter()(_NO_FUSE)
+            stop_fusing()
         return result
 
     compiled = mx.compile(traced, **options)
@@ -61,7 +57,7 @@ def recorded(function: Callable[..., Any], dtypes: list[ElementType]) -> Callabl
         try:
             bits = compiled(*map(bits_of, arrays))
         except ValueError as error:
-            if "transformation" not in str(error):
+            if not is_about_transform(error):
                 raise
             waits = True
             return function(*arrays)
@@ -76,9 +72,3 @@ def _mlx_compiles() -> bool:
     probe = mx.compile(lambda: calls.append(None))
     probe(), probe()
     return len(calls) == 1
-
-
-@cache
-def _mode_setter() -> Callable[[int], None]:
-    """`mlx::core::set_compile_mode`, which MLX exports to C++ alone."""
-    return ctypes.CDLL(mx.__file__)["_ZN3mlx4core16set_compile_modeENS0_11CompileModeE"]

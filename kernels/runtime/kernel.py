@@ -12,6 +12,7 @@ from . import nvrtc
 from .arrays import AnyArray, ElementType, as_type, bits_of, is_packed
 from .gpu import GPUBuild
 from .launch import Definition, Launch, TemplateValue, check, sizes
+from .mlx_internals import MIN_INPUT_SIZE
 from .recent import Recent
 from .registry import REGISTRY, Build
 from .standalone import StandaloneBuild, shaped_inputs
@@ -19,8 +20,6 @@ from .target import Dialect, Target
 from .unpacking import has_packed, on_bits
 
 _DIALECTS: tuple[Dialect, ...] = get_args(Dialect)
-#: MLX passes a smaller input to Metal in the constant address space.
-_SMALLEST_DEVICE_INPUT = 8
 
 Key: TypeAlias = tuple[object, ...]
 #: Takes the bits of a launch's inputs, and its words. It gives the outputs.
@@ -219,7 +218,7 @@ def _built(definition: Definition, target: Target, launch: Launch) -> tuple[Buil
 
 @lru_cache(maxsize=256)
 def _as_input(words: tuple[int, ...]) -> mx.array:
-    return mx.array(np.array(words + (0,) * _SMALLEST_DEVICE_INPUT).astype(np.uint32))
+    return mx.array(np.array(words + (0,) * MIN_INPUT_SIZE).astype(np.uint32))
 
 
 @lru_cache(maxsize=1024)
@@ -236,7 +235,7 @@ def _key(definition: Definition, target: Target, launch: Launch) -> Key:
         target.simulated,
         tuple((name, type(value), value) for name, value in launch.template),  # True == 1
         tuple(
-            (x.dtype, metal and x.ndim == 0, metal and x.size < _SMALLEST_DEVICE_INPUT)
+            (x.dtype, metal and x.ndim == 0, metal and x.size < MIN_INPUT_SIZE)
             for x in launch.inputs
         ),
         launch.output_dtypes,

@@ -6,16 +6,11 @@ from functools import cache
 import mlx.core as mx
 
 from .disk_cache import cached_file
+from .mlx_internals import linked_libraries as library
 
 
 class BuildError(Exception):
     """NVRTC refused a source. The message holds its diagnostics."""
-
-
-@cache
-def library() -> ctypes.CDLL:
-    # A lookup through MLX's module searches the libraries that it links, whatever their version.
-    return ctypes.CDLL(mx.__file__)
 
 
 @cache

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from ..runtime import dialects
 from ..runtime.errors import KernelFault, compile_error
 from ..runtime.launch import Definition, Launch
+from ..runtime.mlx_internals import is_about_placeholder, metal_source
 from ..runtime.target import Order, Target
 from . import compiler, launcher
 
@@ -49,18 +50,12 @@ def _runtime() -> ctypes.CDLL:
 
 
 def generate_metal(definition: Definition, target: Target, launch: Launch) -> str:
-    """The source that MLX would hand to Apple's compiler. Exporting a call needs no GPU."""
+    """The source that MLX would hand to Apple's compiler."""
     function = dialects.mlx_function(definition, "metal", launch.template)
     # Stand-ins keep the trace apart from any transformation that is under way.
     examples = [mx.zeros(x.shape, x.dtype, stream=target.stream) for x in launch.inputs]
-
-    def call(_: mx.array, *inputs: mx.array) -> list[mx.array]:
-        return dialects.bound(function, launch, stream=None)(inputs=list(inputs))
-
-    records: list[dict[str, Any]] = []
-    mx.export_function(records.append, call, mx.array(0), *examples)
-    (record,) = (record for record in records if record.get("name") == "CustomKernel")
-    return str(record["arguments"][1])
+    call = dialects.bound(function, launch, stream=None)
+    return metal_source(lambda *inputs: call(inputs=list(inputs)), examples)
 
 
 class SimulatedBuild:
@@ -113,7 +108,7 @@ class SimulatedBuild:
         try:
             inputs = _bits(target, *launch.inputs)
         except ValueError as error:
-            if "function transformations" not in str(error):
+            if not is_about_placeholder(error):
                 raise
             raise RuntimeError(
                 f"kernel {self._definition.name}: the Metal simulator runs at once, "

@@ -58,6 +58,10 @@ class Family:
     _is_storable = True
     _plans: Plans | None = None
 
+    @property
+    def _is_metal(self) -> bool:
+        return self._device._mlx_engine.traits.is_metal
+
     def _adopt(self, value: Any) -> Array:
         """`value` as an array of this backend. Another backend's array is shared, not copied."""
         xp = self._xp

@@ -32,12 +32,8 @@ class Traits:
     confuses_convolutions: bool = False
     #: MLX's gradient of layer norm is wrong for rows that are no multiple of 16 bytes.
     needs_aligned_rows: bool = False
-    #: MLX's FFT takes at most 2**24 points.
-    has_short_fft: bool = False
-    #: MLX's real FFTs put two rows into one complex transform, so a NaN or a loud row spoils both.
-    pairs_real_rows: bool = False
-    #: MLX's depthwise 1-d convolution reads the next row, if only the end is padded.
-    skips_end_padding: bool = False
+    #: It is Apple's GPU, or the simulator, which takes the same routes. See `on_metal`.
+    is_metal: bool = False
     #: MLX's `compile` takes seconds to build each of its kernels.
     builds_slowly: bool = False
     #: The vendor's libraries decompose matrices, and multiply and transform 64-bit floats.
@@ -171,6 +167,11 @@ def slower(reason: str, applies: Callable[[Situation], bool]) -> CallCondition:
     return CallCondition(
         reason, lambda *_, **__: False, applies, advisory=True, always_fails=True, by_shape=True
     )
+
+
+def on_metal(condition: CallCondition) -> CallCondition:
+    """A condition that keeps calls away from a fault which only MLX's Metal op has."""
+    return condition._replace(applies=lambda s: s.traits.is_metal and condition.applies(s))
 
 
 def slow_on_cpu(size: int = 0, *, linux_only: bool = False) -> StaticCondition:

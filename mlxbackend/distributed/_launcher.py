@@ -15,6 +15,7 @@ from pathlib import Path
 from shutil import which
 from typing import IO
 
+from ..kernels.runtime.mlx_internals import LAUNCHER
 from . import _rank
 
 _LOOPBACK = "127.0.0.1"
@@ -43,8 +44,7 @@ def launch(
         if ranks is None:
             options = [f"--hostfile={hostfile}", *(f"--env={k}={v}" for k, v in settings.items())]
             options += [f"--backend={engine}"] if engine else []
-            main = "from mlx._distributed_utils.launch import main; main()"
-            jobs = [([sys.executable, "-c", main, *options, "--", *command], settings)]
+            jobs = [([sys.executable, "-c", LAUNCHER, *options, "--", *command], settings)]
         elif engine == "mpi":
             jobs = [([*_mpirun(ranks), *command], settings)]
         else:

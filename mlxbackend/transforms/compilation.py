@@ -19,6 +19,7 @@ from ..dispatch.scope import ABSTRACT, current_scope, isolated
 from ..engines.mlx.evaluation import lock
 from ..engines.mlx.fusion import replaces_mlxs_fusion
 from ..kernels.runtime.graphs import compile_unfused
+from ..kernels.runtime.mlx_internals import widest_fusion
 from . import captures, mlx_state
 from .mlx_state import State
 from .randomness import KeySource, transforming_keys
@@ -29,13 +30,20 @@ R = TypeVar("R")
 
 #: How many signatures one compiled function remembers.
 _CACHE_SIZE = 64
+#: Metal binds 31 buffers, of which a fused kernel of MLX's takes three for its layout.
+_WIDEST_ON_METAL = 28
 
 
 def _optimised_if_possible(
-    function: Callable[..., list[mx.array]], is_fused_already: bool, **captured: Any
+    function: Callable[..., list[mx.array]], arrays: list[Array], **captured: Any
 ) -> Callable[..., list[mx.array]]:
-    """`mx.compile`, whose optimiser loses a node of a few graphs. Those run as they are written."""
+    """`mx.compile` for arguments like `arrays`, but without the steps at which it fails.
+
+    Its optimiser loses a node of a few graphs, which run as they are written. It also fuses more
+    than a Metal kernel can take, and such a graph runs unfused.
+    """
     has_returned = has_failed = False
+    may_be_too_wide = any(x.device._mlx_engine.traits.is_metal for x in arrays)
     errors: list[BaseException] = []
 
     def traced(*arrays: Any) -> list[mx.array]:
@@ -49,10 +57,11 @@ def _optimised_if_possible(
             return []
         return results
 
+    is_fused_already = any(map(replaces_mlxs_fusion, arrays))
     compiled = (compile_unfused if is_fused_already else mx.compile)(traced, **captured)
 
     def run(*arrays: Any) -> list[mx.array]:
-        nonlocal has_returned, has_failed
+        nonlocal compiled, has_returned, has_failed, may_be_too_wide
         if not has_failed:
             has_returned = False
             try:
@@ -64,6 +73,9 @@ def _optimised_if_possible(
             else:
                 if errors:
                     raise errors.pop()
+                if may_be_too_wide and has_returned and widest_fusion(results) > _WIDEST_ON_METAL:
+                    compiled, may_be_too_wide = compile_unfused(traced, **captured), False
+                    return run(*arrays)
                 return results
         return function(*arrays)
 
@@ -105,9 +117,8 @@ class _CompiledTrace:
             layout[:] = len(waypoints), len(results), after.structure
             return [*waypoints, *results, *after.arrays]
 
-        is_fused = any(map(replaces_mlxs_fusion, trees.arrays_of(arguments)))
         random = dict.fromkeys(("inputs", "outputs") if state.holders else (), mx.random.state)
-        self._compiled = _optimised_if_possible(run, is_fused, **random)
+        self._compiled = _optimised_if_possible(run, trees.arrays_of(arguments), **random)
 
     def __call__(self, inputs: list[Array], state: State) -> Any:
         data = list(map(traced_input, inputs))

@@ -15,7 +15,7 @@ from ...dispatch.family import Family, op
 from ...dispatch.routes import ON_GPU, composite, native
 from ...dispatch.routing import Op
 from . import host_training
-from .common import floats, integer, per_channel, stored, widened
+from .common import FEW_ROWS, floats, integer, per_channel, stored, widened
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 
@@ -191,7 +191,11 @@ class Activations(Family):
 
     _softmax = Op(
         "nn.softmax",
-        native(lambda x, axis, stream: mx.softmax(x, axis, precise=True, stream=stream), ON_GPU),
+        native(
+            lambda x, axis, stream: mx.softmax(x, axis, precise=True, stream=stream),
+            ON_GPU,
+            FEW_ROWS,
+        ),
         composite(lambda xp, x, axis: xp.special.softmax(x, axis)),
     )
 

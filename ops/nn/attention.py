@@ -11,7 +11,7 @@ from ...array import dtypes
 from ...array.array import Array
 from ...array.shapes import Shape, broadcast
 from ...dispatch.family import Family, op
-from ...dispatch.routes import FLOAT32, ON_GPU, ShapeCondition, composite, kernel, native
+from ...dispatch.routes import FLOAT32, ON_GPU, ShapeCondition, composite, kernel, native, on_metal
 from ...dispatch.routing import Op
 from ...dispatch.scope import DIFFERENTIATED
 from ...kernels.library import attention
@@ -26,6 +26,8 @@ from .common import (
 
 if TYPE_CHECKING:
     from ..._backend import MLXBackend
+
+_LEAST_MASK = -(2.0**127)
 
 
 def _suits_mlx(q: Array, k: Array, v: Array, *mask: Array, dropout: float, **options: Any) -> bool:
@@ -44,6 +46,11 @@ def _suits_kernel(q: Array, k: Array, v: Array, *mask: Array, **options: Any) ->
 
 def _fills_gpu(q: Array, *others: Array, **options: Any) -> bool:
     return q.shape[-2] >= 128 and math.prod(q.shape[:-1]) >= 1 << 14
+
+
+def _avoids_two_passes(q: Array, k: Array, *others: Array, **options: Any) -> bool:
+    """For few queries and many keys MLX takes two passes, which may step through `q` by heads."""
+    return not (len(q) > 1 and q.shape[1] == 1 and 1 < q.shape[2] <= 8 and k.shape[2] >= 1024)
 
 
 def _attention_mlx(
@@ -125,6 +132,9 @@ class Attention(Family):
             _attention_mlx,
             ON_GPU,
             ShapeCondition("MLX's needs four axes, no dropout and a constant mask", _suits_mlx),
+            on_metal(
+                ShapeCondition("MLX's Metal op may read the wrong queries", _avoids_two_passes)
+            ),
         ),
         composite(_attention),
     )
@@ -169,4 +179,7 @@ class Attention(Family):
         mask = attn_mask if is_boolean else self._cast(attn_mask, q.dtype)
         sees_any = xp.any(mask if is_boolean else mask != -math.inf, axis=-1, keepdims=True)
         mask = xp.where(sees_any, mask, True if is_boolean else 0)
+        if self._is_metal and mask.dtype in (dtypes.float32, dtypes.bfloat16):
+            # MLX multiplies the mask by log2(e), which would turn the least float into -inf.
+            mask = xp.where((mask < _LEAST_MASK) & (mask > -math.inf), _LEAST_MASK, mask)
         return xp.where(sees_any, self._attention(q, k, v, mask, **options), 0)

@@ -11,7 +11,7 @@ from ...array import dtypes
 from ...array.array import Array
 from ...array.shapes import Shape, as_integers
 from ...dispatch.family import Family, op
-from ...dispatch.routes import CallCondition, slower
+from ...dispatch.routes import CallCondition, ShapeCondition, on_metal, slower
 from ...dispatch.scope import ABSTRACT, current_scope
 from ...kernels.library.gather import MAX_SIZE
 
@@ -27,6 +27,13 @@ UNBATCHED = CallCondition(
     applies=lambda situation: bool(situation.tracers & ABSTRACT),
 )
 UNLESS_TUNED = slower("MLX's own is tuned for this GPU", lambda s: s.traits.has_tuned_layers)
+#: MLX's row kernels take 32 threads for each row, along one axis of a grid of 32 bits.
+FEW_ROWS = on_metal(
+    ShapeCondition(
+        "MLX's Metal op cannot take 2**27 rows",
+        lambda x, *others, axis=-1, **options: x.size // max(x.shape[axis], 1) < 2**27,
+    )
+)
 
 
 def kernel_takes(*sizes: int) -> bool:

@@ -21,6 +21,7 @@ from ...dispatch.routes import (
     composite,
     kernel,
     native,
+    on_metal,
 )
 from ...dispatch.routing import Op
 from ...dispatch.scope import DIFFERENTIATED
@@ -179,11 +180,13 @@ _WITHIN_REACH = ShapeCondition("MLX would need negative padding", _pads_within_r
 _DENSE = ShapeCondition("on CUDA, MLX's cache of convolutions confuses strides", _is_dense)
 
 
-_PADDED_AT_START = ShapeCondition(
-    "on Metal, MLX's depthwise convolution ignores padding that is only at the end",
-    # Any convolution may be depthwise once a vmap has made groups of it.
-    lambda *_, window, groups: len(window) > 1 or window[0].before > 0 or window[0].after == 0,
-    applies=lambda situation: situation.traits.skips_end_padding,
+def _is_padded_at_start(*operands: Array, window: Window, groups: int) -> bool:
+    """The fast paths are for depthwise in 1-d, which a vmap can make of any, and for 3-d."""
+    return len(window) == 2 or window[0].before > 0 or window[0].after == 0
+
+
+_PADDED_AT_START = on_metal(
+    ShapeCondition("MLX's Metal op may ignore padding that is only at the end", _is_padded_at_start)
 )
 
 

@@ -11,11 +11,12 @@ from ...array import dtypes
 from ...array.array import Array
 from ...array.shapes import ShapeLike, as_shape
 from ...dispatch.family import Family, op
-from ...dispatch.routes import ON_GPU, ShapeCondition, composite, kernel, native
+from ...dispatch.routes import ON_GPU, ShapeCondition, composite, kernel, native, on_metal
 from ...dispatch.routing import Op, detached
 from ...dispatch.scope import DIFFERENTIATED
 from ...kernels.library import normalization
 from .common import (
+    FEW_ROWS,
     UNBATCHED,
     UNLESS_TUNED,
     floats,
@@ -34,6 +35,13 @@ _WHOLE_PACKS = ShapeCondition(
     "on CUDA, MLX's gradient is wrong for rows that are no multiple of 16 bytes",
     lambda x, *others, **options: x.shape[-1] * x.dtype.itemsize % 16 == 0,
     applies=lambda s: s.traits.needs_aligned_rows and bool(s.tracers & DIFFERENTIATED),
+)
+_FITS_THREADGROUP = on_metal(
+    ShapeCondition(
+        "MLX's Metal gradient may ask for more threads than an older GPU has",
+        lambda x, *others, **options: not 4096 < x.shape[-1] <= 8192,
+        applies=lambda s: bool(s.tracers & DIFFERENTIATED),
+    )
 )
 
 
@@ -108,10 +116,12 @@ class Normalization(Family):
             UNLESS_TUNED,
             differentiable=False,
         ),
-        native(_layer_norm_mlx, ON_GPU, _NOT_EMPTY, _WHOLE_PACKS),
+        native(_layer_norm_mlx, ON_GPU, _NOT_EMPTY, _WHOLE_PACKS, _FITS_THREADGROUP, FEW_ROWS),
         composite(_layer_norm),
     )
-    _rms_norm = Op("nn.rms_norm", native(_rms_norm_mlx, ON_GPU, _NOT_EMPTY), composite(_rms_norm))
+    _rms_norm = Op(
+        "nn.rms_norm", native(_rms_norm_mlx, ON_GPU, _NOT_EMPTY, FEW_ROWS), composite(_rms_norm)
+    )
 
     @op
     def layer_norm(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any, TypeAlias
 
+from ...array import dtypes
 from ...array.array import Array, Operand
 from ...array.shapes import as_axis, replaced
 from ...dispatch.family import Family, op
@@ -22,7 +23,7 @@ def _require_ours(x: object) -> None:
 def _as_mask_of(x: Array, mask: Array) -> Array:
     if mask.size != x.size:
         raise ValueError(f"a mask of shape {mask.shape} does not fit shape {x.shape}")
-    return mask.reshape(x.shape) != 0
+    return x._backend._cast(mask.reshape(x.shape), dtypes.bool)
 
 
 class Writing(Family):

@@ -63,8 +63,9 @@ def _dtype_of(value: Any, function: str) -> DType:
 
 
 def _astype_mlx(x: mx.array, *, dtype: DType, stream: mx.Stream) -> mx.array:
-    if dtype is dtypes.bool:  # A cast may look at the real part alone.
-        return mx.not_equal(x, 0, stream=stream)
+    # A cast may look at the real part alone, and on Metal `x != 0` is false for a subnormal x.
+    if dtype is dtypes.bool and x.dtype == mx.complex64:
+        return mx.logical_or(mx.real(x, stream=stream), mx.imag(x, stream=stream), stream=stream)
     return x.astype(dtype._mlx, stream=stream)
 
 

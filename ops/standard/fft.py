@@ -38,6 +38,7 @@ from ...dispatch.routes import (
     host,
     kernel,
     native,
+    on_metal,
     slower,
 )
 from ...dispatch.routing import Op
@@ -76,21 +77,17 @@ def _fits_metal(x: Array, *, n: int, **options: Any) -> bool:
     return (n if n.bit_count() == 1 else 2 * n) <= 2**24
 
 
-_WITHIN_METAL_LIMIT = ShapeCondition(
-    "the transform is longer than MLX's Metal FFT allows",
-    _fits_metal,
-    applies=lambda situation: situation.traits.has_short_fft,
+_WITHIN_METAL_LIMIT = on_metal(
+    ShapeCondition("the transform is longer than MLX's Metal FFT allows", _fits_metal)
 )
 
-
-_UNPAIRED = CallCondition(
-    "MLX's Metal FFT lets one real row spoil the next",
-    lambda x, *, axis, **options: x.size == x.shape[axis] and not current_scope().is_batched,
-    applies=lambda situation: situation.traits.pairs_real_rows,
+_UNPAIRED = on_metal(
+    CallCondition(
+        "MLX's Metal FFT lets one real row spoil the next",
+        lambda x, *, axis, **options: x.size == x.shape[axis] and not current_scope().is_batched,
+    )
 )
-_WHERE_PAIRED = StaticCondition(
-    "it is for real FFTs on Metal", lambda situation: situation.traits.pairs_real_rows
-)
+_WHERE_PAIRED = StaticCondition("it is for real FFTs on Metal", lambda s: s.traits.is_metal)
 
 
 def _rfft_by_complex(xp: Any, x: Array, *, n: int, axis: int, norm: Norm) -> Array:

@@ -11,7 +11,7 @@ import mlx.core as mx
 import numpy as np
 
 from ...array.array import Array
-from ...array.dtypes import accumulator, complex128
+from ...array.dtypes import accumulator, complex64, complex128
 from ...array.outputs import Out
 from ...array.shapes import as_axes, as_axis, broadcast
 from ...array.views import Reshape
@@ -28,6 +28,7 @@ from ...dispatch.routes import (
     host,
     kinds,
     native,
+    on_metal,
     slower,
 )
 from ...dispatch.routing import Op
@@ -116,6 +117,15 @@ _BEATS_NUMPY = ShapeCondition(
 )
 
 
+_KEEPS_PARTS_APART = on_metal(
+    ShapeCondition(
+        "MLX's Metal product of complex matrices loses a small imaginary part",
+        lambda a, b: min(a.shape[-2], b.shape[-1]) == 1,
+        applies=lambda s: s.dtype is complex64,
+    )
+)
+
+
 def _matmul_by_parts(xp: MLXBackend, a: Array, b: Array) -> Array:
     return xp._complex(a.real @ b.real - a.imag @ b.imag, a.real @ b.imag + a.imag @ b.real)
 
@@ -165,13 +175,16 @@ class LinearAlgebra(Family):
             ShapeCondition("it is for a vector and a narrow matrix", _is_narrow_with_vector),
             slower("MLX's own is tuned for this GPU", lambda s: s.traits.has_tuned_layers),
         ),
-        native(mx.matmul, kinds("fc"), _BEATS_NUMPY, shares_operands=True),
+        native(mx.matmul, kinds("fc"), _BEATS_NUMPY, _KEEPS_PARTS_APART, shares_operands=True),
         composite(_matmul_by_sum, _INTEGERS),
         composite(
             _matmul_by_parts,
             StaticCondition(
-                "it is for complex128 under compile and vmap",
-                lambda s: s.dtype is complex128 and bool(s.tracers & ABSTRACT),
+                "it is for complex64 on Metal, and for complex128 under compile and vmap",
+                lambda s: (
+                    (s.dtype is complex64 and s.traits.is_metal)
+                    or (s.dtype is complex128 and bool(s.tracers & ABSTRACT))
+                ),
             ),
         ),
         host(np.matmul),

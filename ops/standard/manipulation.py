@@ -40,6 +40,7 @@ from ...dispatch.routes import (
     host,
     kernel,
     native,
+    on_metal,
     unless_overridden,
 )
 from ...dispatch.routing import Op
@@ -71,6 +72,16 @@ def _repeat_indices_numpy(counts: HostArray) -> HostArray:
 def _concat_mlx(*arrays: AnyArray, axis: int, stream: mx.Stream) -> AnyArray:
     joined = mx.concatenate(list(map(bits_of, arrays)), axis, stream=stream)
     return Packed(joined, arrays[0].dtype) if isinstance(arrays[0], Packed) else joined
+
+
+def _has_short_offsets(*arrays: Array, axis: int) -> bool:
+    words = 2 if arrays[0].dtype is dtypes.complex128 else 1
+    return not axis or words * sum(x.size for x in arrays) <= MAX_SIZE
+
+
+_WITHIN_32_BITS = on_metal(
+    ShapeCondition("MLX's Metal op has 32-bit offsets along later axes", _has_short_offsets)
+)
 
 
 def _concat_vjp(xp: Any, parts: Sequence[Array], _: Array, pulled: Array, axis: int) -> list[Array]:
@@ -188,7 +199,7 @@ class Manipulation(Family):
 
     _concat = Op(
         "concat",
-        native(_concat_mlx, takes_packed=True),
+        native(_concat_mlx, _WITHIN_32_BITS, takes_packed=True),
         host(lambda *arrays, axis: np.concatenate(arrays, axis)),
         vjp=_concat_vjp,
     )

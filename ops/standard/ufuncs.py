@@ -41,6 +41,13 @@ Binary: TypeAlias = Callable[Concatenate[Any, Operand, Operand, ...], Array]
 #: Sees the operands before promotion, and may return the result if one of them is an integer.
 Shortcut: TypeAlias = Callable[[Any, Op, Any, Any], "Array | None"]
 
+#: The kernels that `mx.compile` builds for Metal make these of the fast `log`, `exp` and `pow`.
+_ROUGH_WHEN_FUSED = "log1p", "logaddexp", "pow"
+_FUSED_ON_METAL = StaticCondition(
+    "it is for compile and vmap on Metal",
+    lambda s: s.traits.is_metal and bool(s.tracers & ABSTRACT),
+)
+
 
 def own_kernel(name: str) -> tuple[Route, ...]:
     """The routes of our kernel of this name, if there is one for any dtype."""
@@ -60,6 +67,8 @@ def own_kernel(name: str) -> tuple[Route, ...]:
     if for_chains:
         takes = StaticCondition("it is for float32", lambda s: s.dtypes[-1] in for_chains)
         routes.append(per_element(launch, takes, UNTRACED, IS_ON))
+        if name in _ROUGH_WHEN_FUSED:
+            routes.append(per_element(launch, takes, _FUSED_ON_METAL))
     return tuple(routes)
 
 

@@ -297,7 +297,8 @@ def called_in(paths):
 
 
 def test_each_built_in_is_one_that_mlx_s_kernels_call(simulator):
-    ours = functions_of("math.h", "threads.h") - {"fold", "is_simd_scalar", "is_simd_value"}
+    helpers = functions_of("fast_math.h") | {"fold", "is_simd_scalar", "is_simd_value"}
+    ours = functions_of("math.h", "threads.h") - helpers
     assert {"exp", "simd_sum", "atomic_load_explicit", "threadgroup_barrier"} < ours
     assert ours - called_in(MLX_METAL.rglob("*.h")) == NOT_USED_BY_MLX
     # MLX has to define these itself, so Metal lacks them.

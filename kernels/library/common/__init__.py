@@ -13,6 +13,7 @@ import numpy as np
 
 from ...runtime.arrays import A, AnyArray, ElementType, as_type, bits_of, stored_shape, stored_type
 from ...runtime.kernel import Kernel
+from ...runtime.mlx_internals import MIN_INPUT_SIZE as MIN_INPUT_SIZE
 from ...runtime.sources import read_source
 from ...runtime.target import Dialect, Target
 
@@ -23,8 +24,6 @@ PACK_BYTES = 16
 MAX_SIZE = 2**31 - 2**16
 #: Threadgroups that fill a large GPU about twice over.
 FULL_GRID = 2048
-#: Metal passes a shorter input in another address space, which costs a second build.
-MIN_INPUT_SIZE = 8
 #: The first multiple of an order's code that a kernel may use for a parameter of its own.
 ORDER_CODES = 16
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import mlx.core as mx
 
-from ...runtime import nvrtc
+from ...runtime.mlx_internals import linked_libraries
 from ...runtime.target import Target
 
 #: Guards the libraries' handles and plans. Never evaluate under it: a thread that holds the lock
@@ -44,7 +44,7 @@ class Library(NamedTuple):
 
 
 def _linked_by_mlx() -> ctypes.CDLL:
-    return nvrtc.library()
+    return linked_libraries()
 
 
 @cache

@@ -199,7 +199,7 @@ class MLXEngine(Engine):
 
     def adopt(self, xp: MLXBackend, data: mx.array, tracers: int) -> Array:
         """A user's array."""
-        if self.processor.is_gpu and data.ndim and data.dtype != mx.float64:
+        if self.traits.is_gpu and data.ndim and data.dtype != mx.float64:
             data = with_plain_strides(data, self.processor.stream)  # It may be reversed.
         return self.wrap(xp, data.__copy__(), tracers=tracers)
 

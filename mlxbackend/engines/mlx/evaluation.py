@@ -9,6 +9,7 @@ import mlx.core as mx
 import numpy as np
 
 from ...dispatch.scope import DIFFERENTIATED, current_scope
+from ...kernels.runtime.mlx_internals import is_out_of_memory
 
 #: MLX's default streams belong to one thread each. Ours belong to none, so one thread at a time
 #: may evaluate on them. Writes to arrays hold this lock too.
@@ -27,6 +28,9 @@ _forked_with_streams = False
 # and on Apple's GPUs that have matrix units.
 if "MLX_ENABLE_TF32" not in os.environ:
     mx.config.update("MLX_ENABLE_TF32", 0)
+# On Metal, Winograd's 3 x 3 convolution is off by 6% in bfloat16, and a NaN spoils 6 x 6 pixels.
+if "MLX_CONV_WINOGRAD" not in os.environ:
+    mx.config.update("MLX_CONV_WINOGRAD", 0)
 # On CUDA, MLX raises once a program has launched some hundreds of different graphs.
 mx.config.update("MLX_ENABLE_CACHE_THRASHING_CHECK", 0)
 
@@ -147,7 +151,7 @@ def _submit(action: Callable[[Any], None], subject: Any) -> None:
 
 def raise_if_out_of_memory(error: RuntimeError) -> None:
     """For an error of MLX's. Metal also limits the size and the number of buffers."""
-    if any(sign in str(error) for sign in ("out of memory", "malloc]", "Insufficient Memory")):
+    if is_out_of_memory(error):
         raise MemoryError(f"the device is out of memory: {error}") from error
 
 

@@ -12,6 +12,7 @@ from typing import Any
 import mlx.core as mx
 
 from ...dispatch.scope import changed_scope
+from ...kernels.runtime.mlx_internals import is_about_placeholder
 from ...kernels.runtime.target import as_default
 from .evaluation import evaluate, start
 from .processor import CPU
@@ -67,10 +68,6 @@ def has_value(x: mx.array) -> bool:
             raise
         return False
     return True
-
-
-def is_about_placeholder(error: ValueError) -> bool:
-    return "[eval] Attempting to eval an array during" in str(error)
 
 
 def _by_vjp(keep: Callable[[mx.array], Any]) -> None:

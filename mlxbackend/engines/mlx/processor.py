@@ -34,7 +34,6 @@ class Processor:
         self.is_simulator = kind == "sim"
         self.is_cuda = self.is_gpu and mx.cuda.is_available()
         self.place: Place = "gpu" if self.is_gpu else "cpu", index
-        is_metal = kind != "cpu" and not self.is_cuda  # The simulator takes Metal's routes.
         self.traits = Traits(
             is_gpu=kind != "cpu",
             packed=frozenset([dtypes.complex128, *[dtypes.float64] * (kind != "cpu")]),
@@ -42,9 +41,7 @@ class Processor:
             has_tuned_layers=not self.is_cuda,
             confuses_convolutions=self.is_cuda,
             needs_aligned_rows=self.is_cuda,
-            has_short_fft=is_metal,
-            pairs_real_rows=is_metal,
-            skips_end_padding=is_metal,
+            is_metal=kind != "cpu" and not self.is_cuda,
             builds_slowly=self.is_cuda,
             has_libraries=self.is_cuda,
             has_reference_blas=kind == "cpu" and platform.system() == "Linux",

@@ -87,7 +87,7 @@ def _read_axis(parent: mx.array, axis: int, kept: range, processor: Processor) -
         return piece
     # On CUDA, MLX's matmul follows a negative stride out of its buffer. No GPU's op gets one.
     flipped = mx.flip(piece, axis, stream=stream)
-    return mx.contiguous(flipped, stream=stream) if processor.is_gpu else flipped
+    return mx.contiguous(flipped, stream=stream) if processor.traits.is_gpu else flipped
 
 
 def _read_with_gaps(parent: mx.array, axis: int, kept: range, processor: Processor) -> mx.array:

@@ -16,6 +16,7 @@ from ...array.handle import HostArray
 from ...array.shapes import MAX_LENGTH, Shape
 from ...array.views import Broadcast, Diagonal, Part, Reshape, Slice, Transpose, ViewStep
 from ...dispatch.scope import current_scope
+from ...kernels.library.common import MAX_SIZE
 from ...kernels.runtime.arrays import COMPLEX128, AnyArray, Packed, bits_of, moved
 from ...kernels.runtime.rules import fronted
 from ...kernels.runtime.target import as_default
@@ -49,6 +50,9 @@ def read(recipe: Recipe, base: AnyArray, processor: Processor) -> AnyArray:
     bits = bits_of(base)
     for step in _on_bits(recipe, base):
         bits = _read(step, bits, processor)
+    if bits_of(base).size > MAX_SIZE >= bits.size and processor.traits.is_metal:
+        # MLX's Metal ops choose 32-bit offsets by a view's size, and only its copy by the span.
+        bits = mx.contiguous(bits, stream=processor.stream)
     if not isinstance(base, Packed):
         return bits
     return Packed(bits, mx.float64 if Part in map(type, recipe) else base.dtype)

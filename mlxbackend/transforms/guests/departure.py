@@ -10,8 +10,8 @@ import mlx.core as mx
 
 from ...array.array import Array
 from ...array.errors import TraceError
-from ...engines.mlx import probes
 from ...engines.mlx.checks import Check
+from ...kernels.runtime.mlx_internals import is_about_placeholder
 from ...kernels.runtime.target import as_default
 from ..autodiff import vjp
 from .engine import GuestData, admit, guest_scope, run_on_guests
@@ -52,7 +52,7 @@ def departed(guests: Sequence[GuestData]) -> list[mx.array]:
         try:
             found = pulled(primals, cotangents, is_abstract)
         except ValueError as error:  # Only the cotangents are placeholders. To ask would stall.
-            if is_abstract or not probes.is_about_placeholder(error):
+            if is_abstract or not is_about_placeholder(error):
                 raise
             found = pulled(primals, cotangents, True)
         by_place = dict(zip(varying, found, strict=True))
