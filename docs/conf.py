@@ -23,6 +23,8 @@ default_role = "code"  # Docstrings quote code in single backticks.
 autodoc_member_order = "groupwise"
 add_module_names = False
 toc_object_entries_show_parents = "hide"
+copybutton_prompt_text = r">>> |\.\.\. "  # Copy an example without its prompts and its output.
+copybutton_prompt_is_regexp = True
 
 html_theme = "furo"
 html_title = project
