@@ -13,7 +13,7 @@ from child_process import run
 import mlxbackend
 from docs.generators import reference
 from docs.generators.entries import public_functions, read_blocks, read_entries
-from docs.generators.origins import _find, origins_of, renamed_parameters
+from docs.generators.origins import find, origins_of, renamed_parameters
 
 ROOT = Path(__file__).parent.parent
 FUNCTIONS, ENTRIES = public_functions(), read_entries()
@@ -50,7 +50,7 @@ def test_a_parameter_that_the_linked_pages_lack_is_described():
         origins = origins_of(name)
         if origins and origins[-1].parameters:
             known = {one.name for one in origins[-1].parameters}
-            if standard := _find(array_api_strict, name):
+            if standard := find(array_api_strict, name):
                 known |= inspect.signature(standard).parameters.keys()
             known |= {ours for _, ours in renamed_parameters(FUNCTIONS[name], origins[-1])}
             lacking[name] = parameters_of(name) - known - ENTRIES[name].fields.keys()
@@ -59,7 +59,7 @@ def test_a_parameter_that_the_linked_pages_lack_is_described():
 
 def test_the_functions_of_the_standard_and_no_others_link_to_it():
     linked = {name for name in FUNCTIONS for one in origins_of(name) if "data-apis" in one.url}
-    standard = {name for name in FUNCTIONS if _find(array_api_strict, name)}
+    standard = {name for name in FUNCTIONS if find(array_api_strict, name)}
     assert linked == standard - {"__array_namespace_info__"}
 
 

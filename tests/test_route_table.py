@@ -126,6 +126,7 @@ MORE = {
     "linalg.matrix_power": lambda d: [([square(d), n], {}) for n in (2, -1)],
     "linalg.pinv": lambda d: [([ones(d, 0, 2)], {}), ([square(d)], {"hermitian": True})],
     "linalg.inv": lambda d: [([ones(d, 0, 0)], {})],
+    "linalg.tensorinv": lambda d: [([square(d), 1], {})],
     "special.hyp1f1": lambda d: [([1, 2, square(d)], {})],
     "einsum": lambda d: [(["ij,jk", square(d), square(d)], {})],
     **dict.fromkeys(("dot", "inner", "tensordot"), lambda d: [([square(d), square(d)], {})]),
@@ -148,6 +149,16 @@ def plain_call(name, arguments, options):
     return lambda xp: xp._function(name)(*adopted(xp, arguments), **options)
 
 
+def swept_calls(name, dtype):
+    """Without those on 0-d arrays alone, for which a reduction or an FFT has nothing to compute."""
+    found = [one for one in calls.calls_of(name, dtype, 5) if has_axes(one)]
+    return found if calls.IS_LONG else found[:2]
+
+
+def has_axes(call):
+    return call.name == "full" or any(x.ndim for x in call.arrays())
+
+
 def candidates(name, dtype):
     if name in ON_QUANTIZED:
         yield lambda xp: ON_QUANTIZED[name](xp, xp.asarray(square(dtype)))
@@ -157,7 +168,7 @@ def candidates(name, dtype):
     else:
         cases = [one for one in nn_cases.CASES if f"nn.{one.name}" == name][:3]
         parts = [calls._from_case([one.arguments, one.options], dtype) for one in cases]
-        for call in [calls.Call(name, *one) for one in parts] or calls.calls_of(name, dtype, 2):
+        for call in [calls.Call(name, *one) for one in parts] or swept_calls(name, dtype):
             yield lambda xp, call=call: call(xp, *map(xp.asarray, call.arrays()))
     for arguments, options in MORE[name](dtype) if name in MORE else ():
         yield plain_call(name, arguments, options)

@@ -65,10 +65,10 @@ def origins_of(name: str) -> list[Origin]:
         folder = "extensions" if module else "API_specification"
         url = f"{_STANDARD}/{folder}/generated/array_api.{name}.html"
         found.append(Origin("the Array API standard", url, None))
-    if function := _find(np, name):
+    if function := find(np, name):
         url = f"{_NUMPY}/generated/numpy.{_NUMPY_PAGES.get(name, name)}.html"
         found.append(Origin(f"numpy.{name}", url, function))
-    elif module and (function := _find(scipy, name)):
+    elif module and (function := find(scipy, name)):
         found.append(Origin(f"scipy.{name}", f"{_SCIPY}/scipy.{name}.html", function))
     return found
 
@@ -99,7 +99,7 @@ def renamed_parameters(function: Callable[..., Any], origin: Origin) -> list[tup
     ]
 
 
-def _find(library: Any, name: str) -> Any:
+def find(library: Any, name: str) -> Any:
     for part in name.split("."):
         library = getattr(library, part, None)
     return library if callable(library) else None

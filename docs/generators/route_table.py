@@ -12,8 +12,9 @@ DEVICES = {"On a GPU": GPU, "On the CPU": Device("cpu")}
 
 HEAD = """# Every op's route
 
-These are the [routes](../routes.md) that a call takes, by the dtype of its operands, or for an op
-that creates an array, by its `dtype` argument. `mlxbackend ops` prints them for your own machine.
+These are the [routes](../routes.md) that a call takes, by the dtype of its values (not of its
+indices or labels), or for an op that creates an array, by its `dtype` argument. `mlxbackend ops`
+prints them for your own machine.
 
 - "a / b" means that the size or the options decide, and "-" that the op does not take the dtype.
 - On a GPU, "host" means that the work moves to the CPU, whether by the op's own route or inside an
@@ -64,8 +65,6 @@ def where_it_runs(name: str) -> str:
     for is_avoidable, outcome in ((True, "prevents that"), (False, "then raises")):
         if cases := [case for case, can in cases_on_cpu(name) if can == is_avoidable]:
             sentences.append(f"On the CPU {'; and '.join(cases)} (`forbid_fallback()` {outcome}).")
-    if refused := [dtype for dtype in COLUMNS if dtype not in _taken(name)]:
-        sentences.append(f"It does not take {_listed(_dtype_words(refused), 'or')}.")
     return " ".join(sentences)
 
 
