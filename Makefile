@@ -2,12 +2,15 @@
 
 PYTHON ?= python3
 VENV ?= .venv
+NEWEST_PYTHON ?= python3.15
 NEW ?= benchmarks/latest.json
 RUN := $(abspath $(VENV))/bin/python
+ON_CPU = MLXBACKEND_TEST_DEVICES=cpu $(MAKE) demo test \
+	ARGS="tests/api tests/array tests/dispatch tests/engines tests/ops tests/runtime tests/transforms tests/test_weights.py"
 
 .PHONY: demo test sweep lint api docs prove bench bench-compare bench-report conformance clean
 .PHONY: test-torch test-site test-package test-oldest test-sklearn test-scipy test-extra
-.PHONY: test-numpy test-mpmath test-stack npbench
+.PHONY: test-numpy test-mpmath test-stack test-newest npbench check compile-metal
 
 demo: $(VENV)/has-demo
 	$(RUN) docs/examples/digits_pipeline.py
@@ -48,6 +51,13 @@ docs: $(VENV)/has-docs
 
 prove: $(VENV)/has-simulator
 	$(RUN) -m mlxbackend prove $(ARGS)
+
+check: $(VENV)/has-test
+	$(RUN) -m mlxbackend check $(ARGS)
+
+# On a Mac with Xcode: gives Apple's compiler each kernel that `check` builds in the simulator.
+compile-metal: $(VENV)/has-test
+	$(RUN) tests/compile_metal.py $(ARGS)
 
 bench: $(VENV)/has-bench
 	$(RUN) -m pytest benchmarks -q --benchmark-quiet --benchmark-json $(NEW) $(ARGS)
@@ -90,8 +100,11 @@ test-package: $(VENV)/has-package
 # The demo and the CPU's tests, on the oldest Python and dependencies that we declare.
 test-oldest:
 	mkdir -p build && $(PYTHON) tests/package/oldest.py >build/oldest.txt
-	MLXBACKEND_TEST_DEVICES=cpu $(MAKE) demo test VENV=build/oldest PIP_ARGS="-c build/oldest.txt" \
-		ARGS="tests/api tests/array tests/dispatch tests/engines tests/ops tests/runtime tests/transforms tests/test_weights.py"
+	$(ON_CPU) VENV=build/oldest PIP_ARGS="-c build/oldest.txt"
+
+test-newest:
+	.ci/install $(NEWEST_PYTHON)
+	PATH="$$PATH:$(abspath build/$(NEWEST_PYTHON)/bin)" $(ON_CPU) VENV=build/newest PYTHON=$(NEWEST_PYTHON)
 
 clean:
 	rm -rf $(VENV) build dist docs/generated *.egg-info

@@ -29,7 +29,7 @@ def prove_all(
     A built-in kernel that no case launches is a failure too. `only` names the modules to run.
     """
     out = out or sys.stdout
-    proofs = dict(_proofs())
+    proofs = dict(case_modules())
     chosen = [only] if isinstance(only, str) else list(only or proofs)
     if unknown := [name for name in chosen if name not in proofs]:
         raise ValueError(f"no proofs for {', '.join(unknown)}: choose from {', '.join(proofs)}")
@@ -82,7 +82,8 @@ def _families() -> Iterator[tuple[str, ModuleType]]:
         yield module.name, importlib.import_module(f"{_LIBRARY}.{module.name}")
 
 
-def _proofs() -> Iterator[tuple[str, ModuleType]]:
+def case_modules() -> Iterator[tuple[str, ModuleType]]:
+    """The name of each family of kernels, and the module with its `cases()`."""
     for family, _ in _families():
         if importlib.util.find_spec(cases := f"{_LIBRARY}.{family}.cases"):
             yield family, importlib.import_module(cases)

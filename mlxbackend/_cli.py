@@ -53,6 +53,13 @@ def _parser() -> argparse.ArgumentParser:
     prove.add_argument("--device", help="gpu, gpu:N or sim (default: the GPU if there is one)")
     prove.set_defaults(run=_prove)
 
+    check = commands.add_parser("check", help="test this machine's GPU against NumPy")
+    check.add_argument("names", nargs="*", metavar="op", help="only these ops, and no proofs")
+    check.add_argument("--device", help="gpu, gpu:N or sim (default: the GPU if there is one)")
+    check.add_argument("--json", action="store_true", help="print JSON, for a bug report")
+    check.add_argument("--speed", action="store_true", help="also time routes against each other")
+    check.set_defaults(run=_check)
+
     run = commands.add_parser("run", help="run a NumPy script with mlxbackend.numpy in its place")
     run.add_argument("--profile", action="store_true", help="report, by line, what left the GPU")
     run.add_argument("script")
@@ -117,12 +124,22 @@ def _ops(arguments: argparse.Namespace) -> int:
         )
         print(f"{title}\n{_route_table.table(device, arguments.names or known)}\n")
     print("a/b: the size or the options decide.  -: the op does not take this dtype.")
+    print("On a GPU, host: the work moves to the CPU, in this op or in one that it calls.")
     return 0
 
 
 def _prove(arguments: argparse.Namespace) -> int:
     target = proving_device(arguments.device)._mlx_engine.processor.target
     return 0 if prove_all(target, only=arguments.modules or None) else 1
+
+
+def _check(arguments: argparse.Namespace) -> int:
+    from ._check import check  # Imported late: it makes its sample calls at once.
+
+    device = proving_device(arguments.device, "check")
+    report = check(device, arguments.names, speed=arguments.speed)
+    print(report.as_json() if arguments.json else report)
+    return 1 if report.failures else 0
 
 
 def _run(arguments: argparse.Namespace) -> int:

@@ -8,12 +8,13 @@ import inspect
 from contextlib import nullcontext
 from typing import NamedTuple
 
-import nn_cases
 import numpy as np
 import pytest
 from sweeps import calls
 
 from mlxbackend import FallbackError, MLXBackend, forbid_fallback
+from mlxbackend._check import nn_cases
+from mlxbackend._check.calls import Call, _from_case
 from mlxbackend._cli import main
 from mlxbackend._route_table import (
     _CALLS,
@@ -167,8 +168,8 @@ def candidates(name, dtype):
         yield plain_call(name, ARGUMENTS[name](dtype), {"dtype": dtype} if has_dtype else {})
     else:
         cases = [one for one in nn_cases.CASES if f"nn.{one.name}" == name][:3]
-        parts = [calls._from_case([one.arguments, one.options], dtype) for one in cases]
-        for call in [calls.Call(name, *one) for one in parts] or swept_calls(name, dtype):
+        parts = [_from_case([one.arguments, one.options], dtype) for one in cases]
+        for call in [Call(name, *one) for one in parts] or swept_calls(name, dtype):
             yield lambda xp, call=call: call(xp, *map(xp.asarray, call.arrays()))
     for arguments, options in MORE[name](dtype) if name in MORE else ():
         yield plain_call(name, arguments, options)

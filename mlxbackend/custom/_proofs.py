@@ -32,11 +32,11 @@ class Case:
     allow_nonfinite: bool = False
 
 
-def proving_device(device: DeviceLike | None) -> Device:
+def proving_device(device: DeviceLike | None, command: str = "prove") -> Device:
     """The GPU where there is one, and else the simulator, unless one is named."""
     chosen = as_device(device or ("gpu" if gpu_count() else "sim"))
     if not chosen._is_gpu:
-        raise ValueError("prove: the CPU runs no kernels; use 'gpu' or 'sim'")
+        raise ValueError(f"{command}: the CPU runs no kernels; use 'gpu' or 'sim'")
     return chosen
 
 

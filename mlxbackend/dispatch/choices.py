@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..array.dtypes import DType
+from . import disabled
 from .routes import CallCondition, Kind, Route, Runner, Situation, StaticCondition
 from .scope import ABSTRACT, DIFFERENTIATED
 
@@ -55,6 +57,10 @@ def choices(
             by_rule = bool(tracers & DIFFERENTIATED and is_opaque)
             situation = plain._replace(tracers=tracers & ~DIFFERENTIATED) if by_rule else plain
             refusal = _refusal(route, situation)
+            if stage.traits.is_gpu and disabled.routes:
+                refusal = refusal or disabled.refusal(op.name, route.kind)
+                if route.link and disabled.refusal(op.name, "kernel"):
+                    route = replace(route, link=None)  # Or a loop would fuse it into a kernel.
             if not refusal and by_rule and not op.vjp:
                 refusal = "it has no gradient"
             if not refusal and route.kind == "kernel" and stage.stops_kernels:

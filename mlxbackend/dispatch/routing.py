@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from ..array.array import Array
 from ..array.dtypes import DType
 from ..array.errors import FallbackError, TraceError
-from . import plans
+from . import disabled, plans
 from .choices import Choice, choices
 from .observers import Decision, observe
 from .routes import Kind, Route
@@ -199,6 +199,7 @@ def end_stock_ops() -> None:
     """The stock backend is whole. Ops that are declared from now on are subclasses'."""
     global _declared
     _declared = ADDED_OPS
+    disabled.require_known(OPS)
 
 
 def is_declaring_stock_ops() -> bool:

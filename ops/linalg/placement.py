@@ -90,7 +90,7 @@ SPECTRUM = [
     *_unless_lapack_wins(_spectrum_gains),
     _unless_trivial(lambda s: not s.tracers & ABSTRACT),
     ShapeCondition(
-        "NumPy is done before cuSOLVER's hundreds of launches would be",
+        "NumPy is done before the GPU's many launches would be",
         lambda x, *_, **__: _spectrum_gains(x) or _work(x) > BLOCK**3,
         lambda s: not s.tracers & ABSTRACT,
         advisory=True,

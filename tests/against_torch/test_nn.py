@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import torch
 from every_route import results_by_route
-from nn_cases import CASES, normal
 from torch.nn import functional
 
 import mlxbackend
+from mlxbackend._check.nn_cases import CASES, normal
 
 TOLERANCES = {"float64": 1e-10, "float32": 3e-5, "float16": 6e-3, "bfloat16": 5e-2}
 

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from sweeps.calls import CPU, Call
 
 from mlxbackend import grad
+from mlxbackend._check.calls import CPU, Call
 
 STEP = 1e-4
 #: They raise outside their domain, where the awkward points or steps from them would lie.

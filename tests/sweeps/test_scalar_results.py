@@ -6,9 +6,10 @@ from functools import reduce
 import numpy as np
 import pytest
 import scipy.special
-from sweeps.calls import CPU, IS_LONG, OPS, WRITING, Operand, _candidates, _filled
+from sweeps.calls import CPU, IS_LONG, OPS, WRITING
 
 from mlxbackend import Array
+from mlxbackend._check.calls import Operand, candidates, filled
 
 
 def numpys(name):
@@ -19,7 +20,7 @@ def numpys(name):
 
 
 def results(function, call, convert):
-    arguments, options = _filled([call.arguments, call.options], lambda x: convert(x.make(0)))
+    arguments, options = filled([call.arguments, call.options], lambda x: convert(x.make(0)))
     result = function(*arguments, **options)
     return list(result) if isinstance(result, tuple) else [result]
 
@@ -32,12 +33,12 @@ def variants(call):
         def cut(x, axes=axes):
             return Operand(lambda seed: (v := x.make(seed))[(0,) * max(v.ndim - axes, 0) + (...,)])
 
-        yield call._replace(arguments=_filled(call.arguments, cut))
+        yield call._replace(arguments=filled(call.arguments, cut))
 
 
 def cases(name):
     """Each call with a 0-d result, whether its 0-d operands are scalars, and what it must give."""
-    calls = [one for whole in _candidates(name, "float32") for one in variants(whole)]
+    calls = [one for whole in candidates(name, "float32") for one in variants(whole)]
     # With `keepdims`, NumPy's quantiles of a 0-d array are arrays, unlike its other reductions.
     for call in [one for one in calls if "keepdims" not in one.options]:
         for key in ((), ...):

@@ -246,7 +246,9 @@ def test_single_columns_serve_where_no_kernel_runs(xp, dtype, side):
     a = awkward((side, side), dtype, hermitian=True, regular=True)[:3].astype(dtype)
 
     def results(linalg, a):
-        return *linalg.qr(a), linalg.cholesky(a), linalg.solve(a, a[0]), linalg.det(a[0])
+        # Of a Hermitian matrix, the last pivot is real but for rounding, which then picks its sign.
+        turned = a * (1 + 0.5j) if dtype == "complex64" else a
+        return *linalg.qr(turned), linalg.cholesky(a), linalg.solve(a, a[0]), linalg.det(a[0])
 
     compiled = xp.compile(lambda a: results(xp.linalg, a))(xp.asarray(a))
     for found, wanted in zip(compiled, results(np.linalg, a), strict=True):

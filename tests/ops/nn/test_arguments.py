@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from nn_cases import call, normal
+
+from mlxbackend._check.nn_cases import call, normal
 
 IMAGES, FILTERS, ROWS = normal(2, 4, 6, 6), normal(8, 4, 3, 3), normal(3, 5)
 HEADS, LABELS = normal(1, 4, 3, 8), np.array([0, 1, 2])

@@ -8,9 +8,9 @@ from functools import partial
 import numpy as np
 import pytest
 from every_route import results_by_route
-from nn_cases import CASES, normal
 
 from mlxbackend import MLXBackend
+from mlxbackend._check.nn_cases import CASES, normal
 
 #: The first and the last case of each op.
 SOME = list(

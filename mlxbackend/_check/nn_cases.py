@@ -4,17 +4,20 @@ import itertools
 import math
 import random
 import zlib
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+
+from ..array.handle import HostArray
 
 
 class Case(NamedTuple):
     name: str
-    arguments: tuple
-    options: dict
+    arguments: tuple[Any, ...]
+    options: dict[str, Any]
 
-    def __call__(self, nn, convert):
+    def __call__(self, nn: Any, convert: Callable[[HostArray], Any]) -> list[Any]:
         """The results, as a list. `convert` takes each NumPy array, in a fixed order."""
         arguments = [convert(x) if isinstance(x, np.ndarray) else x for x in self.arguments]
         options = {
@@ -26,35 +29,35 @@ class Case(NamedTuple):
         return list(result) if isinstance(result, tuple) else [result]
 
     @property
-    def arrays(self):
+    def arrays(self) -> list[HostArray]:
         return [x for x in (*self.arguments, *self.options.values()) if isinstance(x, np.ndarray)]
 
-    def varies(self, x):
+    def varies(self, x: HostArray) -> bool:
         """Whether the gradient by this array is compared."""
         constant = [self.options.get(name) for name in ("running_mean", "running_var")]
         if "cross_entropy" in self.name or self.name == "nll_loss":
             constant += [self.options.get("weight"), self.options.get("pos_weight")]
         return x.dtype.kind == "f" and not any(x is one for one in constant)
 
-    def __str__(self):
-        def short(x):
+    def __str__(self) -> str:
+        def short(x: Any) -> Any:
             return f"{x.dtype.kind}{list(x.shape)}" if isinstance(x, np.ndarray) else x
 
         parts = [*map(short, self.arguments), *(f"{k}={short(v)}" for k, v in self.options.items())]
         return f"{self.name}({', '.join(map(str, parts))})"
 
 
-def normal(*shape, seed=0):
+def normal(*shape: int, seed: int = 0) -> HostArray:
     """Exact in float32, so that every dtype sees the same numbers."""
     values = np.random.default_rng([seed, *shape]).standard_normal(shape, np.float32)
     return np.asarray(values, np.float64)
 
 
-def labels(below, *shape):
+def labels(below: int, *shape: int) -> HostArray:
     return np.random.default_rng(shape).integers(below, size=shape)
 
 
-def grid(count, **choices):
+def grid(count: int, **choices: Sequence[Any]) -> list[dict[str, Any]]:
     """A seeded sample of all combinations, in which each choice of each option comes up."""
     combinations = [
         dict(zip(choices, one, strict=True)) for one in itertools.product(*choices.values())
@@ -68,17 +71,21 @@ def grid(count, **choices):
     return chosen
 
 
-def call(name, *arguments, **options):
+def call(name: str, *arguments: Any, **options: Any) -> Case:
     return Case(name, arguments, options)
 
 
 LENGTHS = (9, 8, 7)
 
 
-def convolutions():
+def convolutions() -> Iterator[Case]:
     for dims in (1, 2, 3):
         uneven, kernel = (2, 1, 3)[:dims], (3, 2, 2)[:dims]
-        choices = {"stride": [1, 2, uneven], "dilation": [1, uneven], "groups": [1, 2, 4]}
+        choices: dict[str, Any] = {
+            "stride": [1, 2, uneven],
+            "dilation": [1, uneven],
+            "groups": [1, 2, 4],
+        }
         x = normal(2, 4, *LENGTHS[:dims])
         for options in grid(8, padding=[0, 1, 3, uneven], bias=[None, normal(8)], **choices):
             yield call(f"conv{dims}d", x, normal(8, 4 // options["groups"], *kernel), **options)
@@ -103,17 +110,17 @@ def convolutions():
         6, kernel_size=[2, (3, 2)], dilation=[1, 2], padding=[0, (1, 2)], stride=[1, (2, 3)]
     ):
         yield call("unfold", normal(2, 3, 9, 8), **options)
-        size, dilation, padding, stride = (np.broadcast_to(v, 2) for v in options.values())
-        counts = ((9, 8) + 2 * padding - dilation * (size - 1) - 1) // stride + 1
+        size, dilation, widths, steps = (np.broadcast_to(v, 2) for v in options.values())
+        counts = (np.array([9, 8]) + 2 * widths - dilation * (size - 1) - 1) // steps + 1
         yield call("fold", normal(2, 3 * size.prod(), counts.prod()), (9, 8), **options)
     yield call("unfold", normal(3, 4, 4), 2)
     yield call("fold", normal(12, 9), 4, 2)
 
 
-def pools():
+def pools() -> Iterator[Case]:
     for dims in (1, 2, 3):
         x = normal(2, 2, *LENGTHS[:dims])
-        choices = {
+        choices: dict[str, Any] = {
             "kernel_size": [2, 3, (3, 4, 2)[:dims]],
             "stride": [None, 1, 2, 4],
             "padding": [0, 1],
@@ -131,8 +138,14 @@ def pools():
     yield call("max_pool2d", normal(3, 8, 8), 2)
 
 
-def resizes():
-    targets = [{"size": 4}, {"size": 13}, {"size": 1}, {"scale_factor": 2}, {"scale_factor": 1.7}]
+def resizes() -> Iterator[Case]:
+    targets: list[Any] = [
+        {"size": 4},
+        {"size": 13},
+        {"size": 1},
+        {"scale_factor": 2},
+        {"scale_factor": 1.7},
+    ]
     targets += [{"scale_factor": 0.6}, {"scale_factor": 1.15}]
     targets += [{"scale_factor": 1.7, "recompute_scale_factor": True}]
     for dims, smooth in ((1, ["linear"]), (2, ["bilinear", "bicubic"]), (3, ["trilinear"])):
@@ -146,7 +159,10 @@ def resizes():
     yield call("interpolate", normal(1, 2, 9, 8), scale_factor=1.05)
     for size, mode in itertools.product([(4, 3), (13, 5)], ["bilinear", "bicubic"]):
         yield call("interpolate", normal(1, 2, 9, 8), size, mode=mode, antialias=True)
-    choices = {"padding_mode": ["zeros", "border", "reflection"], "align_corners": [False, True]}
+    choices: dict[str, Any] = {
+        "padding_mode": ["zeros", "border", "reflection"],
+        "align_corners": [False, True],
+    }
     for options in grid(18, mode=["bilinear", "nearest", "bicubic"], **choices):
         yield call("grid_sample", normal(2, 2, 5, 4), 1.5 * normal(2, 3, 6, 2), **options)
     for options in grid(5, mode=["bilinear", "nearest"], **choices):
@@ -163,7 +179,7 @@ def resizes():
         yield call("deform_conv2d", normal(2, 4, 7, 6), offset, weight, normal(6), mask=mask, **one)
 
 
-def norms():
+def norms() -> Iterator[Case]:
     x = 3 + normal(3, 4, 2, 5)
     for shape in ((5,), (2, 5)):
         for options in grid(4, weight=[None, normal(*shape)], bias=[None, normal(*shape, seed=1)]):
@@ -183,7 +199,7 @@ def norms():
         yield call("batch_norm", values, None, None, normal(4), training=True, eps=0.1)
 
 
-def attentions():
+def attentions() -> Iterator[Case]:
     name = "scaled_dot_product_attention"
     for queries, keys in ((5, 5), (3, 6), (6, 3)):
         q, k, v = normal(2, 4, queries, 8), normal(2, 4, keys, 8, seed=1), normal(2, 4, keys, 6)
@@ -199,7 +215,7 @@ def attentions():
     yield call(name, q, k[:, :1], v[:, :1])
 
 
-def layers():
+def layers() -> Iterator[Case]:
     yield call("linear", normal(2, 3, 5), normal(4, 5), normal(4))
     yield call("linear", normal(5), normal(4, 5))
     yield call("linear", normal(150, 140), normal(130, 140), normal(130))
@@ -209,8 +225,11 @@ def layers():
     yield call("dropout", normal(3, 4), 1.0)
 
 
-def losses():
-    choices = {"weight": [None, normal(5) ** 2], "reduction": ["mean", "sum", "none"]}
+def losses() -> Iterator[Case]:
+    choices: dict[str, Any] = {
+        "weight": [None, normal(5) ** 2],
+        "reduction": ["mean", "sum", "none"],
+    }
     for shape in ((5,), (6, 5), (3, 5, 2, 2)):
         target = np.asarray(labels(5, *shape[:-1][:1], *shape[2:]))
         for options in grid(3, label_smoothing=[0.0, 0.2], **choices):
@@ -232,7 +251,7 @@ def losses():
     yield call("ctc_loss", normal(6, 5), targets[0], np.array(6), np.array(3), reduction="none")
 
 
-def distances():
+def distances() -> Iterator[Case]:
     x, y, chances = 2 * normal(4, 5), normal(4, 5, seed=1), (labels(15, 4, 5) + 1) / 16
     for options in grid(3, reduction=["mean", "sum", "none"], weight=[None, normal(5) ** 2]):
         yield call("binary_cross_entropy", chances, chances[::-1].copy(), **options)
@@ -247,7 +266,7 @@ def distances():
         yield call("kl_div", x, y, reduction=reduction, log_target=True)
 
 
-def helpers():
+def helpers() -> Iterator[Case]:
     x = normal(2, 3, 6)
     for options in grid(3, k=[0, 1, 3], dim=[-1, 1], largest=[True, False]):
         yield call("topk", x, **options)
@@ -261,7 +280,7 @@ def helpers():
     yield call("clip_grad_value", x, 0.5)
 
 
-def activations():
+def activations() -> Iterator[Case]:
     kinks = np.array([-30, -6, -3, -1, -0.5, 0, 0.5, 1, 3, 6, 30, 100.0])
     x = np.stack([kinks, 2 * normal(12)])
     plain = "relu relu6 hardtanh leaky_relu elu celu selu gelu sigmoid logsigmoid hardsigmoid silu"
@@ -283,6 +302,16 @@ def activations():
         yield call(name, x, dim)
 
 
-FAMILIES = (convolutions, pools, resizes, norms, attentions, layers, losses, activations)
-FAMILIES += (distances, helpers)
+FAMILIES = (
+    convolutions,
+    pools,
+    resizes,
+    norms,
+    attentions,
+    layers,
+    losses,
+    activations,
+    distances,
+    helpers,
+)
 CASES = [case for family in FAMILIES for case in family()]
