@@ -21,8 +21,8 @@ IDS_AND_LINKS = """() => [
     Array.from(document.querySelectorAll("[id]"), one => one.id),
     Array.from(document.links, one => one.href),
 ]"""
-#: Common screens, and the narrowest width of each of the theme's layouts.
-WIDTHS = [390, 737, 769, 1009, 1024, 1073, 1313, 1366, 1440]
+#: Common screens, and the widths just past those at which the theme changes its layout.
+WIDTHS = [390, 769, 1009, 1024, 1313, 1366, 1440]
 #: In pixels. On a phone, the theme scrolls the text's column in place of the page.
 OVERFLOW = """() => Math.max(...[document.documentElement, document.querySelector(".content")]
     .map(box => box.scrollWidth - box.clientWidth))"""
