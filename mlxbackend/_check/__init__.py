@@ -1,5 +1,6 @@
 """`mlxbackend check`: the kernels' proofs, and every op's routes against NumPy, on one GPU."""
 
+import warnings
 from collections.abc import Sequence
 from functools import partial
 
@@ -28,7 +29,7 @@ def check(device: Device, names: Sequence[str] = (), *, speed: bool = False) -> 
             report.failures += [
                 Failure(f"the {family} kernels", str(one)) for one in results if not one.passed
             ]
-    with Examiner(xp, report) as examiner:
+    with Examiner(xp, report) as examiner, warnings.catch_warnings(action="ignore"):
         for name in progress(ops, "ops"):
             try:
                 for trial in (*sample_trials(name), *traps.of(name)):

@@ -1,13 +1,10 @@
 """Runs a call on each route that can take it, and finds the route behind a wrong result."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple, Self
-
-import numpy as np
 
 from .._backend import MLXBackend
 from ..array.array import Array
@@ -71,13 +68,12 @@ class Examiner:
         _turn_off(self._already_off)
 
     def examine(self, trial: Trial) -> None:
-        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-            wanted = trial.run(CPU)
-            steps = self._examine_route(trial, wanted, None)
-            others = [route for step in steps if len(step._able) > 1 for route in step._able]
-            for route in dict.fromkeys(others):
-                if route.kind != "host":  # That is NumPy itself.
-                    self._examine_route(trial, wanted, route)
+        wanted = trial.run(CPU)
+        steps = self._examine_route(trial, wanted, None)
+        others = [route for step in steps if len(step._able) > 1 for route in step._able]
+        for route in dict.fromkeys(others):
+            if route.kind != "host":  # That is NumPy itself.
+                self._examine_route(trial, wanted, route)
 
     def _examine_route(self, trial: Trial, wanted: Any, forced: Route | None) -> list[Decision]:
         self._report.calls += 1

@@ -139,6 +139,9 @@ class Statistical(Family):
         `dtype` is that of the result. By default floats keep theirs, and booleans and small
         integers are summed in 64 bits. With `keepdims`, each summed axis stays, with length 1.
         The sum starts from `initial`, leaves out what `where` marks false, and goes into `out`.
+
+        >>> xp.sum(xp.asarray([[1, 2], [3, 4]]), axis=0).tolist()
+        [4, 6]
         """
         total = self._accumulate(self._sum, 0, self._masked(x, where, False), axis, dtype, keepdims)
         return total if initial is None else total + self._xp.asarray(initial, dtype=total.dtype)

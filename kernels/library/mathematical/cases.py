@@ -208,7 +208,11 @@ def _real_cases(
         x = x[:, x[0] != 0]
     if name in ("maximum", "minimum"):  # Which of two zeros NumPy gives depends on the CPU.
         x = x[:, x[0] != x[1]]
-    yield _case(name, dtype, "with special values", list(x), _real_control(name, dtype, x), ulps)
+    wanted = _real_control(name, dtype, x)
+    if wanted.dtype == np.float32:  # Metal may flush a subnormal result.
+        is_subnormal = (wanted != 0) & (np.abs(wanted) < np.finfo(np.float32).smallest_normal)
+        x, wanted = x[:, ~is_subnormal], wanted[~is_subnormal]
+    yield _case(name, dtype, "with special values", list(x), wanted, ulps)
 
 
 def _real_control(name: str, dtype: ElementType, operands: Values) -> Values:
