@@ -104,3 +104,8 @@ def broadcast_axes(shape: Shape, target: Shape) -> tuple[int, ...]:
     """The axes of `target` along which an array of `shape` is repeated to fill it."""
     padded = (1,) * (len(target) - len(shape)) + shape
     return tuple(axis for axis, length in enumerate(padded) if length != target[axis])
+
+
+def reinterpreted_shape(shape: Shape, itemsize: int, new_itemsize: int) -> Shape:
+    """That of the same bytes as another dtype. Only the last axis changes."""
+    return shape and (*shape[:-1], shape[-1] * itemsize // new_itemsize)

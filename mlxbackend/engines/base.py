@@ -15,7 +15,7 @@ from ..array import dtypes, foreign
 from ..array.array import Array
 from ..array.dtypes import DType
 from ..array.handle import HostArray, from_host
-from ..array.shapes import Shape
+from ..array.shapes import Shape, reinterpreted_shape
 from ..array.views import ViewStep
 from ..dispatch.choices import Choice
 from ..dispatch.foreign import ResultCheck
@@ -165,7 +165,7 @@ class Engine(ABC):
         if dtype not in self.dtypes or current_scope().trace:
             return x._backend._device._mlx_engine._reinterpreted(x, dtype)
         data = self.view(x._held, lambda values: values.view(dtype._numpy))
-        shape = x._shape and (*x._shape[:-1], x._shape[-1] * x.itemsize // dtype.itemsize)
+        shape = reinterpreted_shape(x._shape, x.itemsize, dtype.itemsize)
         return Array(x._backend, self, data, dtype, shape, x._is_read_only)
 
     def _numpy_ufunc(

@@ -14,7 +14,7 @@ from ...array import dtypes
 from ...array.array import Array
 from ...array.dtypes import FROM_MLX, DType
 from ...array.handle import HostArray
-from ...array.shapes import Shape
+from ...array.shapes import Shape, reinterpreted_shape
 from ...array.views import Part, Reshape, Slice, ViewStep
 from ...dispatch.choices import Choice
 from ...dispatch.family import Bounds, Verifier
@@ -381,7 +381,7 @@ class MLXEngine(Engine):
         x._engine._note_use(x._held)
         stream = self.processor.stream
         bits = mx.stop_gradient(bits_of(self.unwrap(x)), stream=stream)
-        shape = x._shape and (*x._shape[:-1], x._shape[-1] * x.itemsize // dtype.itemsize)
+        shape = reinterpreted_shape(x._shape, x.itemsize, dtype.itemsize)
         stored = stored_type(dtype._mlx), stored_shape(shape, dtype._mlx)
         line = mx.view(mx.reshape(bits, (bits.size,), stream=stream), stored[0], stream=stream)
         data = as_type(mx.reshape(line, stored[1], stream=stream), dtype._mlx)
