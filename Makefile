@@ -7,8 +7,14 @@ NEW ?= benchmarks/latest.json
 RUN := $(abspath $(VENV))/bin/python
 ON_CPU = MLXBACKEND_TEST_DEVICES=cpu $(MAKE) demo test \
 	ARGS="tests/api tests/array tests/dispatch tests/engines tests/ops tests/runtime tests/transforms tests/test_weights.py"
+PYTEST := $(RUN) -m pytest -q -n auto --maxprocesses 8 --dist worksteal
+# From a cold cache these build thousands of kernels, or start many processes.
+SLOW := tests/sweeps tests/distributed tests/kernels/library tests/kernels/test_float64.py \
+	tests/ops/test_traced.py tests/ops/nn/test_transformed.py tests/ops/linalg/test_accuracy.py \
+	tests/ops/linalg/test_gradients.py tests/transforms/test_inside_mlx.py \
+	tests/transforms/test_mlx_modules.py tests/test_check.py tests/test_plugins.py
 
-.PHONY: demo test sweep lint api docs prove bench bench-compare bench-report conformance clean
+.PHONY: demo test test-slow sweep lint api docs prove bench bench-compare bench-report conformance clean
 .PHONY: test-torch test-site test-package test-oldest test-sklearn test-scipy test-extra
 .PHONY: test-numpy test-mpmath test-stack test-newest npbench check compile-metal
 
@@ -16,23 +22,26 @@ demo: $(VENV)/has-demo
 	$(RUN) docs/examples/digits_pipeline.py
 
 test: $(VENV)/has-test
-	.ci/install mpirun
-	$(RUN) -m pytest -q -n auto --maxprocesses 8 --dist worksteal $(ARGS)
+	$(PYTEST) $(addprefix --ignore=,$(SLOW)) $(ARGS)
 
-# The sweeps and the random programs in full, of which `test` runs a seeded part.
+test-slow: $(VENV)/has-test
+	.ci/install mpirun
+	$(PYTEST) $(SLOW) $(ARGS)
+
+# The sweeps and the random programs in full, of which the two above run a seeded part.
 sweep: $(VENV)/has-test
-	MLXBACKEND_TEST_LONG=1 MLXBACKEND_TEST_PROGRAMS=10 $(RUN) -m pytest -q -n auto --maxprocesses 8 \
-		--dist worksteal tests/sweeps tests/test_random_programs.py $(ARGS)
+	MLXBACKEND_TEST_LONG=1 MLXBACKEND_TEST_PROGRAMS=10 $(PYTEST) \
+		tests/sweeps tests/test_random_programs.py $(ARGS)
 
 test-torch: $(VENV)/has-torch
-	$(RUN) -m pytest -q -n auto --maxprocesses 8 --dist worksteal tests/against_torch $(ARGS)
+	$(PYTEST) tests/against_torch $(ARGS)
 
 test-mpmath: $(VENV)/has-mpmath
-	$(RUN) -m pytest -q -n auto --maxprocesses 8 --dist worksteal tests/against_mpmath $(ARGS)
+	$(PYTEST) tests/against_mpmath $(ARGS)
 
 # xarray, dask, matplotlib, pandas and the other libraries that users hand our arrays to.
 test-stack: $(VENV)/has-stack
-	$(RUN) -m pytest -q -n auto --maxprocesses 8 --dist worksteal tests/stack $(ARGS)
+	$(PYTEST) tests/stack $(ARGS)
 
 lint: $(VENV)/has-lint
 	$(RUN) -m ruff check
@@ -100,7 +109,7 @@ test-package: $(VENV)/has-package
 # The demo and the CPU's tests, on the oldest Python and dependencies that we declare.
 test-oldest:
 	mkdir -p build && $(PYTHON) tests/package/oldest.py >build/oldest.txt
-	$(ON_CPU) VENV=build/oldest PIP_ARGS="-c build/oldest.txt"
+	$(ON_CPU) SLOW= VENV=build/oldest PIP_ARGS="-c build/oldest.txt"
 
 test-newest:
 	.ci/install $(NEWEST_PYTHON)

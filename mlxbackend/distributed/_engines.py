@@ -63,7 +63,9 @@ def join(name: str, timeout: float) -> mx.distributed.Group | None:
     if name == "ring":
         _never_destroy(group)  # Its destructor can wait for ever for its own threads.
     elif name == "mpi":
-        atexit.register(_skip_finalisation_after_an_error, group)
+        # Its destructor finalises MPI, but Python may exit without calling it.
+        _never_destroy(group)
+        atexit.register(_finalise_mpi_last)
     return group
 
 
@@ -93,10 +95,11 @@ def _mpi_library() -> str | None:
     return str(shared[0]) if shared else ctypes.util.find_library("mpi")
 
 
-def _skip_finalisation_after_an_error(group: mx.distributed.Group) -> None:
-    """It would wait for all ranks, while they wait for this one."""
-    if hasattr(sys, "last_value"):
-        _never_destroy(group)
+def _finalise_mpi_last() -> None:
+    """Not after an error: it would wait for all ranks, while they wait for this one."""
+    if not hasattr(sys, "last_value"):
+        # Other exit handlers may still communicate. MLX has made MPI's symbols global.
+        ctypes.pythonapi.Py_AtExit(ctypes.CDLL(None).MPI_Finalize)
 
 
 def _never_destroy(group: mx.distributed.Group) -> None:

@@ -24,6 +24,17 @@ def test_every_collective_gives_numpys_result(launcher, engine, ranks):
     assert_all_right(result, engine, ranks)
 
 
+def test_mpi_ends_after_all_exit_handlers_though_its_group_leaks(launcher):
+    script = launcher.script("""
+        import atexit, ctypes
+        atexit.register(lambda: print(xp.all_sum(xp.ones(())).item()))
+        xp.barrier()
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(distributed._groups))
+    """)
+    status, output, errors = launcher.run("-n", 2, "--engine", "mpi", script)
+    assert (status, sorted(output.splitlines())) == (0, ["[0] 2.0", "[1] 2.0"]), errors
+
+
 def test_every_collective_takes_a_gpus_arrays(launcher, gpu_xp):
     assert_all_right(launcher.run("-n", 2, EVERY_COLLECTIVE, gpu_xp.device), "ring", 2)
 
