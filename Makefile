@@ -10,8 +10,11 @@ ON_CPU = MLXBACKEND_TEST_DEVICES=cpu $(MAKE) demo test \
 PYTEST := $(RUN) -m pytest -q -n auto --maxprocesses 8 --dist worksteal
 # From a cold cache these build thousands of kernels, or start many processes.
 SLOW := tests/sweeps tests/distributed tests/kernels/library tests/kernels/test_float64.py \
-	tests/ops/test_traced.py tests/ops/nn/test_transformed.py tests/ops/linalg/test_accuracy.py \
-	tests/ops/linalg/test_gradients.py tests/transforms/test_inside_mlx.py \
+	tests/engines/mlx/test_fused_loops.py tests/numpy_namespace/test_run.py \
+	tests/ops/scipy tests/ops/test_gradients.py tests/ops/test_traced.py \
+	tests/ops/linalg/test_accuracy.py tests/ops/linalg/test_gradients.py \
+	tests/ops/nn/test_transformed.py tests/ops/standard/test_derivatives.py \
+	tests/transforms/test_compilation.py tests/transforms/test_inside_mlx.py \
 	tests/transforms/test_mlx_modules.py tests/test_check.py tests/test_plugins.py
 
 .PHONY: demo test test-slow sweep lint api docs prove bench bench-compare bench-report conformance clean

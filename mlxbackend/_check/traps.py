@@ -18,7 +18,8 @@ Trap = tuple[str, Trial]
 
 _INF, _NAN = math.inf, math.nan
 _FLOAT_EDGES = [0.0, -0.0, 1e-6, -1e-6, 0.5, -1.0, 1.0, 2.5, -3.0, 80.0, 3e4, _INF, -_INF, _NAN]
-_RTOLS = {"float16": 2e-3, "float32": 2e-6, "float64": 1e-14}
+#: Metal allows `pow` an error of 16 units in the last place.
+_RTOLS = {"float16": 2e-3, "float32": 4e-6, "float64": 1e-14}
 #: One past a power of two, and long enough for several threadgroups and for fusion.
 _LONG = 2**16 + 1
 
@@ -71,7 +72,9 @@ def _edge_values(name: str) -> Iterator[Trial]:
         operands = np.array(list(itertools.product(values, repeat=ufunc.nin))).T
         if dtype.kind != "f" and name in ("pow", "power", "reciprocal"):
             operands = operands[:, operands[-1] > 0]  # NumPy refuses the rest, or leaves it open.
-        yield _trap(name, "at edge values", *operands, rtol=_RTOLS.get(dtype.name, 1e-14))[1]
+        rtol = _RTOLS.get(dtype.name, 1e-14)  # Integers may give float64.
+        flushed = 2.0**-126 if dtype == np.float32 else 0.0
+        yield _trap(name, "at edge values", *operands, rtol=rtol, atol=flushed)[1]
 
 
 @cache

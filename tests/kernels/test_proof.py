@@ -201,7 +201,7 @@ def test_prove_all_fails_on_a_bad_case_and_on_an_unproved_kernel(
 ):
     x = np.arange(100, dtype=np.int32)
     module = types.SimpleNamespace(cases=lambda: iter([Case("a case", copy(x, fault), x)]))
-    monkeypatch.setattr(proof_suite, "_proofs", lambda: [("copying", module)])
+    monkeypatch.setattr(proof_suite, "case_modules", lambda: [("copying", module)])
     monkeypatch.setattr(proof_suite, "built_in_kernels", lambda: {"copying": kernels})
     out = io.StringIO()
     assert prove_all(target, out) == verdict.startswith("All")
