@@ -86,7 +86,11 @@ inline Real slope_of_degrees(Real x, bool is_inverted) {
 inline Real sindg(Real x) { return wave_of_degrees(x, 0); }
 inline Real cosdg(Real x) { return wave_of_degrees(x, 1); }
 inline Real tandg(Real x) { return slope_of_degrees(x, false); }
-inline Real cotdg(Real x) { return slope_of_degrees(x, true); }
+inline Real cotdg(Real x) {
+  // In radians, a tiny angle could be subnormal.
+  if (x != 0.0f && fabs(x) < 1e-10f) return Real(57.29577951308232) / x;
+  return slope_of_degrees(x, true);
+}
 
 inline Real radian(Real degrees, Real minutes, Real seconds) {
   const Real small = fma(minutes, Real(2.908882086657216e-4), seconds * Real(4.84813681109536e-6));
