@@ -9,7 +9,6 @@ import importlib
 import importlib.util
 import os
 import sys
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,6 +17,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from ._backend import MLXBackend
+from ._blocks import new_lock
 from ._once import CircularWait, once
 from .engines import devices
 from .engines.base import Engine
@@ -78,7 +78,7 @@ class _Entry:
 
 _entries: dict[str, _Entry] = {}
 #: For changes to the registry. No plugin's code runs under it.
-_lock = threading.Lock()
+_lock = new_lock()
 
 
 def get_backend(name: str, /) -> MLXBackend:

@@ -1,5 +1,7 @@
 """The cache of built kernels, shared by our kernels and users' own."""
 
+from __future__ import annotations
+
 import threading
 import time
 from collections import OrderedDict
@@ -9,6 +11,7 @@ from typing import Protocol
 
 import mlx.core as mx
 
+from ..._blocks import new_lock
 from .launch import Launch
 from .target import Target
 
@@ -39,7 +42,7 @@ class Statistics:
 
 @dataclass(slots=True)
 class _Entry:
-    lock: threading.Lock = field(default_factory=threading.Lock)
+    lock: threading.RLock = field(default_factory=new_lock)
     build: Build | None = None
 
 
@@ -50,7 +53,7 @@ class Registry:
         if capacity < 1:
             raise ValueError(f"a registry's capacity must be positive, got {capacity}")
         self._capacity = capacity
-        self._lock = threading.Lock()
+        self._lock = new_lock()
         self._entries: OrderedDict[Hashable, _Entry] = OrderedDict()
         #: Changes at each `clear`. Until then a caller may keep a build, and count its own hits.
         self.epoch = 0

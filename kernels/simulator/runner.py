@@ -1,7 +1,6 @@
 """Runs one launch in the simulator."""
 
 import ctypes
-import threading
 import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -12,6 +11,7 @@ import mlx.core as mx
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._blocks import new_lock
 from ..runtime import dialects
 from ..runtime.errors import KernelFault, compile_error
 from ..runtime.launch import Definition, Launch
@@ -37,7 +37,7 @@ _FAULTS = {
 }
 _UNSIGNED = {1: mx.uint8, 2: mx.uint16, 4: mx.uint32, 8: mx.uint64}
 
-_lock = threading.Lock()  # The runtime has one set of fibers.
+_lock = new_lock()  # The runtime has one set of fibers.
 
 
 class _Report(ctypes.Structure):

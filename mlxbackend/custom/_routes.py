@@ -1,11 +1,10 @@
 """Users' kernels as routes of our ops."""
 
-import threading
 from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
-from .._blocks import Block
+from .._blocks import Block, new_lock
 from ..array.array import Array
 from ..array.dtypes import DTypeLike, as_dtype
 from ..dispatch.foreign import ResultCheck
@@ -15,7 +14,7 @@ from ..dispatch.scope import DIFFERENTIATED
 from ..engines.mlx.gradients import with_vjp
 
 #: For changes to an op's routes.
-_lock = threading.RLock()
+_lock = new_lock()
 #: Keeps each alive, since a block ends when it is collected.
 _standing: set["Registration"] = set()
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import threading
 from collections import defaultdict, deque
 from collections.abc import Callable
 from functools import cache, partial, wraps
@@ -12,6 +11,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import mlx.core as mx
 import numpy as np
 
+from .._blocks import new_lock
 from ..array.errors import DistributedError
 from ..engines.mlx import evaluation
 from ..engines.mlx.processor import CPU, Processor
@@ -21,7 +21,7 @@ from ._engines import ENGINES, join_error
 
 #: Held while ranks agree and transfer, and never around an op of the backend, which may be a
 #: user's. MPI, as MLX starts it, takes one call at a time in a process.
-lock = threading.RLock()
+lock = new_lock()
 
 _NOTE_BYTES = 256
 _SENT, _RECEIVED = "send", "recv"

@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, Self
 
+from .._blocks import new_lock
 from ..array.errors import FeedClosed
 from ..dispatch.family import Family
 from .streams import Stream
@@ -26,7 +27,7 @@ class _Feed:
         self._items: deque[Future[Any]] = deque()
         # Blocks take the lock itself: Ctrl-C inside a Condition's `__enter__` leaves it held.
         # For a like reason they notify first, and then make their change.
-        self._lock = threading.RLock()
+        self._lock = new_lock()
         self._changed = threading.Condition(self._lock)
         self._is_closed = False
 

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
 
-from .._blocks import Action, Block, Decorating, Managed, Nesting
+from .._blocks import Action, Block, Decorating, Managed, Nesting, new_lock
 from ..array import trees
 from ..array.array import Array
 from ..array.errors import StreamError
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 R = TypeVar("R")
 
 _alive: weakref.WeakSet[Stream] = weakref.WeakSet()
-_alive_lock = threading.Lock()
+_alive_lock = new_lock()
 
 
 class Event:
@@ -87,7 +87,7 @@ class Stream(Managed["Stream"]):
         self._worker = ThreadPoolExecutor(1, "mlxbackend-stream")
         self._worker_id: int | None = None
         self._error: BaseException | None = None
-        self._order = threading.RLock()
+        self._order = new_lock()
         self._blocks = Nesting()
         with _alive_lock:
             _alive.add(self)

@@ -72,8 +72,8 @@ def test_everything_callable_has_a_docstring_whose_examples_hold(module):
 
 def test_help_shows_the_signature_and_the_arguments():
     text = pydoc.plain(pydoc.render_doc(mlxbackend.sum))
-    # From Python 3.13 on, a long signature has a line for each parameter.
-    assert "sum(x:'Array',/,axis:" in "".join(text.split())
+    # From Python 3.13 on, a long signature has a line for each parameter. 3.14 drops the quotes.
+    assert "sum(x:Array,/,axis:" in "".join(text.replace("'", "").split())
     assert "With `keepdims`" in text
 
 

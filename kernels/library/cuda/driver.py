@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -11,12 +10,13 @@ from typing import NamedTuple
 
 import mlx.core as mx
 
+from ...._blocks import new_lock
 from ...runtime.mlx_internals import linked_libraries
 from ...runtime.target import Target
 
 #: Guards the libraries' handles and plans. Never evaluate under it: a thread that holds the lock
 #: of `Target.evaluate` may be waiting for this one.
-_lock = threading.RLock()
+_lock = new_lock()
 _contexts: dict[mx.Stream, int] = {}
 
 

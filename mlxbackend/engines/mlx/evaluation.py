@@ -1,19 +1,19 @@
 """The streams that all threads share, and the one door through which lazy work is finished."""
 
 import os
-import threading
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
 import mlx.core as mx
 import numpy as np
 
+from ..._blocks import new_lock
 from ...dispatch.scope import DIFFERENTIATED, current_scope
 from ...kernels.runtime.mlx_internals import is_out_of_memory
 
 #: MLX's default streams belong to one thread each. Ours belong to none, so one thread at a time
 #: may evaluate on them. Writes to arrays hold this lock too.
-lock = threading.RLock()
+lock = new_lock()
 
 R = TypeVar("R")
 #: The kind and the index of one of MLX's devices.
