@@ -2,11 +2,11 @@
 
 Python may raise KeyboardInterrupt on entering any function that is written in Python, before its
 first `try`. So an `__exit__` in Python can be skipped whole, as can that of `contextmanager`. Here
-`with` leaves through C alone, which resumes a generator inside its `try`.
+`with` calls only C, which resumes a generator inside its `try`.
 
-Python 3.14 may also raise it between an `__enter__` that is written in C and the block, so that no
-`__exit__` follows. It does not as a Python function returns, or as an iterator gives an item. So
-each `__enter__` here is a Python function that enters through `map`.
+Python 3.14 alone may also raise it between an `__enter__` that is written in C and the block, so
+that no `__exit__` follows. It does not as a Python function returns, or as an iterator gives an
+item. So there `__enter__` is a Python function that enters through `map`.
 """
 
 from __future__ import annotations
@@ -27,7 +27,11 @@ Action: TypeAlias = Callable[[], object]
 
 
 class _WithMethods(type):
-    """`ExitStack` looks for plain methods on the class, where `with` reads the property."""
+    """`ExitStack` looks for plain methods on the class, where `with` reads the properties."""
+
+    @property
+    def __enter__(cls) -> Callable[..., Any]:
+        return lambda self: self._enter()
 
     @property
     def __exit__(cls) -> Callable[..., Any]:
@@ -37,17 +41,20 @@ class _WithMethods(type):
 class Managed(Generic[T], metaclass=_WithMethods):
     """A context manager whose `_exit` follows its `_enter` wherever Ctrl-C lands."""
 
-    _enter: Callable[[], T]
-
-    def __enter__(self) -> T:
-        return [*map(operator.call, [self._enter])][0]  # noqa: RUF015
-
     if TYPE_CHECKING:
+
+        def __enter__(self) -> T: ...
 
         def __exit__(self, *exception: object) -> None: ...
 
     else:
+        __enter__ = property(operator.attrgetter("_enter"))
         __exit__ = property(operator.attrgetter("_exit"))
+
+        if sys.version_info[:2] == (3, 14):
+
+            def __enter__(self):
+                return [*map(operator.call, [self._enter])][0]  # noqa: RUF015
 
 
 class Block(Managed[T]):
@@ -55,7 +62,7 @@ class Block(Managed[T]):
 
     def __init__(self, value: T, begin: Action, end: Action) -> None:
         steps = _steps(value, begin, end)
-        self._enter = partial(next, steps, value)
+        self._enter: Callable[[], T] = partial(next, steps, value)
         self._close = steps.close
         self._exit = _Closer(steps.close).__exit__
 

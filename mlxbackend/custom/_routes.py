@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Collection
 from functools import partial
-from typing import Any
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
 
 from .._blocks import Block, new_lock
 from ..array.array import Array
@@ -21,6 +22,9 @@ _standing: set["Registration"] = set()
 
 class Registration(Block["Registration"]):
     """A route that stays until `remove` is called, or until the end of a `with` block."""
+
+    if not TYPE_CHECKING:  # It has begun already, so no Python may run before the block does.
+        __enter__ = property(attrgetter("_enter"))
 
     def __init__(self, op: Routed[Any], route: Route) -> None:
         def add() -> None:

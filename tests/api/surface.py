@@ -17,6 +17,9 @@ from mlxbackend.ops.numpy.on_host import SHARED
 
 PINS = Path(__file__).with_name("surface.txt")
 
+#: Python makes the last of them itself, from 3.14 on.
+_NO_PROTOCOLS = "__init__", "__new__", "__annotate_func__"
+
 
 def pinned():
     return set(PINS.read_text("utf-8").splitlines())
@@ -83,7 +86,7 @@ def of_class(path, cls):
             continue
         for name in [*vars(base), *inspect.get_annotations(base)]:
             value = getattr(cls, name, None)
-            is_protocol = name.startswith("__") and name not in ("__init__", "__new__")
+            is_protocol = name.startswith("__") and name not in _NO_PROTOCOLS
             if name[0] != "_" or (is_protocol and is_ours(value)):
                 yield f"{path}.{name}{signature(value)}"
 

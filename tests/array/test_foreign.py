@@ -110,9 +110,13 @@ def test_masked_arrays_read_our_values(xp):
 
 
 def test_numpy_knows_the_kind_of_our_dtypes(xp):
-    assert np.isdtype(xp.float32, "real floating")
-    assert np.isdtype(xp.uint8, ("bool", "integral"))
-    assert not np.isdtype(xp.float32, "integral")
+    if np.lib.NumpyVersion(np.__version__) >= "2.6.0":  # It refuses all but its own.
+        with pytest.raises(TypeError, match="must be a NumPy dtype"):
+            np.isdtype(xp.float32, "real floating")
+    else:
+        assert np.isdtype(xp.float32, "real floating")
+        assert np.isdtype(xp.uint8, ("bool", "integral"))
+        assert not np.isdtype(xp.float32, "integral")
     assert not isinstance(xp.float32, np.dtype)
 
 
