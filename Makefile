@@ -5,8 +5,7 @@ VENV ?= .venv
 NEWEST_PYTHON ?= python3.15
 NEW ?= benchmarks/latest.json
 RUN := $(abspath $(VENV))/bin/python
-ON_CPU = MLXBACKEND_TEST_DEVICES=cpu $(MAKE) demo test \
-	ARGS="tests/api tests/array tests/dispatch tests/engines tests/ops tests/runtime tests/transforms tests/test_weights.py"
+ON_CPU = MLXBACKEND_TEST_DEVICES=cpu $(MAKE) demo test
 PYTEST := $(RUN) -m pytest -q -n auto --maxprocesses 8 --dist worksteal
 # From a cold cache these build thousands of kernels, or start many processes.
 SLOW := tests/sweeps tests/distributed tests/kernels/library tests/kernels/test_float64.py \
@@ -112,8 +111,10 @@ test-package: $(VENV)/has-package
 # The demo and the CPU's tests, on the oldest Python and dependencies that we declare.
 test-oldest:
 	mkdir -p build && $(PYTHON) tests/package/oldest.py >build/oldest.txt
-	$(ON_CPU) SLOW= VENV=build/oldest PIP_ARGS="-c build/oldest.txt"
+	$(ON_CPU) SLOW= VENV=build/oldest PIP_ARGS="-c build/oldest.txt" \
+		ARGS="tests/api tests/array tests/dispatch tests/engines tests/ops tests/runtime tests/transforms tests/test_weights.py"
 
+# The newest NumPy and scikit-learn need a newer Python than our oldest.
 test-newest:
 	.ci/install $(NEWEST_PYTHON)
 	PATH="$$PATH:$(abspath build/$(NEWEST_PYTHON)/bin)" $(ON_CPU) VENV=build/newest PYTHON=$(NEWEST_PYTHON)

@@ -326,6 +326,7 @@ digitize = _of(MLXBackend.digitize)
 histogram2d = _of(MLXBackend.histogram2d)
 histogram_bin_edges = _of(MLXBackend.histogram_bin_edges)
 histogramdd = _of(MLXBackend.histogramdd)
+minmax = _of(MLXBackend.minmax)
 ptp = _of(MLXBackend.ptp)
 
 # More ufuncs
@@ -390,6 +391,7 @@ partition = _of(MLXBackend.partition)
 setdiff1d = _of(MLXBackend.setdiff1d)
 setxor1d = _of(MLXBackend.setxor1d)
 sort_complex = _of(MLXBackend.sort_complex)
+top_k = _of(MLXBackend.top_k)
 union1d = _of(MLXBackend.union1d)
 unique = _of(MLXBackend.unique)
 
@@ -561,12 +563,12 @@ __all__ = [
     "load_weights", "log", "log1p", "log2", "log10", "logaddexp", "logaddexp2", "logical_and",
     "logical_not", "logical_or", "logical_xor", "logspace", "mask_indices", "matmul",
     "matrix_transpose", "matvec", "max", "maximum", "may_share_memory", "mean", "measure_memory",
-    "median", "memory_info", "meshgrid", "min", "minimum", "mod", "modf", "moveaxis", "multiply",
-    "nan", "nan_to_num", "nanargmax", "nanargmin", "nancumprod", "nancumsum", "nanmax", "nanmean",
-    "nanmedian", "nanmin", "nanpercentile", "nanprod", "nanquantile", "nanstd", "nansum", "nanvar",
-    "ndim", "negative", "newaxis", "nextafter", "nn", "nonzero", "not_equal", "ones", "ones_like",
-    "outer", "outfeed", "packbits", "pad", "partition", "percentile", "permute_dims", "pi",
-    "piecewise", "place", "plugins", "polyadd", "polyder", "polyfit", "polyint", "polymul",
+    "median", "memory_info", "meshgrid", "min", "minimum", "minmax", "mod", "modf", "moveaxis",
+    "multiply", "nan", "nan_to_num", "nanargmax", "nanargmin", "nancumprod", "nancumsum", "nanmax",
+    "nanmean", "nanmedian", "nanmin", "nanpercentile", "nanprod", "nanquantile", "nanstd", "nansum",
+    "nanvar", "ndim", "negative", "newaxis", "nextafter", "nn", "nonzero", "not_equal", "ones",
+    "ones_like", "outer", "outfeed", "packbits", "pad", "partition", "percentile", "permute_dims",
+    "pi", "piecewise", "place", "plugins", "polyadd", "polyder", "polyfit", "polyint", "polymul",
     "polysub", "polyval", "positive", "pow", "power", "prod", "profile", "ptp", "put",
     "put_along_axis", "putmask", "quantile", "quantize", "quantized_matmul", "rad2deg", "radians",
     "random", "ravel", "ravel_multi_index", "real", "real_if_close", "reciprocal", "recv",
@@ -577,11 +579,11 @@ __all__ = [
     "signbit", "sin", "sinc", "sinh", "size", "sort", "sort_complex", "spacing", "special", "split",
     "sqrt", "square", "squeeze", "stack", "std", "stop_gradient", "stream", "subtract", "sum",
     "sum_scatter", "swapaxes", "synchronize", "take", "take_along_axis", "tan", "tanh", "tensordot",
-    "tile", "to_mlx", "topology", "trace", "transpose", "trapezoid", "tree_flatten", "tree_map",
-    "tree_unflatten", "tri", "tril", "tril_indices", "tril_indices_from", "trim_zeros", "triu",
-    "triu_indices", "triu_indices_from", "true_divide", "trunc", "uint8", "uint16", "uint32",
-    "uint64", "union1d", "unique", "unique_all", "unique_counts", "unique_inverse", "unique_values",
-    "unpackbits", "unravel_index", "unstack", "unwrap", "value_and_grad", "vander", "var", "vdot",
-    "vecdot", "vecmat", "versions", "vjp", "vmap", "vsplit", "vstack", "where", "zeros",
-    "zeros_like",
+    "tile", "to_mlx", "top_k", "topology", "trace", "transpose", "trapezoid", "tree_flatten",
+    "tree_map", "tree_unflatten", "tri", "tril", "tril_indices", "tril_indices_from", "trim_zeros",
+    "triu", "triu_indices", "triu_indices_from", "true_divide", "trunc", "uint8", "uint16",
+    "uint32", "uint64", "union1d", "unique", "unique_all", "unique_counts", "unique_inverse",
+    "unique_values", "unpackbits", "unravel_index", "unstack", "unwrap", "value_and_grad", "vander",
+    "var", "vdot", "vecdot", "vecmat", "versions", "vjp", "vmap", "vsplit", "vstack", "where",
+    "zeros", "zeros_like",
 ]  # fmt: skip

@@ -230,6 +230,9 @@ for _name, _value in vars(np).items():
     if isinstance(_value, np.ufunc) and _name not in CALLS and _name != "isnat":
         CALLS[_name] = _OF_ONE if _value.nin == 1 else _OF_TWO
 CALLS |= {name: f"{CALLS[name]}; {_FOLDS}" for name in _FOLDED.split()}
+if hasattr(np, "top_k"):  # NumPy 2.6 has both. It leaves the positions of ties open.
+    CALLS["minmax"] = "f(a); f(t, 1); f(a, 0, keepdims=True)"
+    CALLS["top_k"] = "f(a, 2)[0]; f(t, 1, axis=1, mode='smallest')[0]; f(a, 3, axis=None)[0]"
 CALLS["negative"] += "; f.at(v, k)"
 
 

@@ -125,7 +125,9 @@ _ROWS: dict[str, Cost] = {
         nanoseconds=5.0
     ),
     "sum prod mean max min amax amin all any argmax argmin count_nonzero ptp allclose array_equal"
-    " linalg.norm linalg.vector_norm vdot vecdot reduce": Cost(_largest, 0.7, _LAUNCH, 4 * SMALL),
+    " minmax linalg.norm linalg.vector_norm vdot vecdot reduce": Cost(
+        _largest, 0.7, _LAUNCH, 4 * SMALL
+    ),
     "concat concatenate stack hstack vstack dstack column_stack block append": Cost(
         _total, 1.5, _LAUNCH, 4 * SMALL
     ),
@@ -135,7 +137,7 @@ _ROWS: dict[str, Cost] = {
         _largest, 20.0, 3 * _WAIT, SMALL
     ),
     "nonzero flatnonzero argwhere extract compress delete insert bincount partition argpartition"
-    " reduceat at": Cost(_largest, 3.0, 2 * _WAIT, 4 * SMALL),
+    " top_k reduceat at": Cost(_largest, 3.0, 2 * _WAIT, 4 * SMALL),
     "getitem setitem take put": Cost(_gathered, 2.0, 2 * _WAIT, SMALL),
     "matmul dot inner tensordot matvec vecmat linalg.matmul linalg.tensordot": Cost(
         _product, 1.0, _WAIT, SMALL

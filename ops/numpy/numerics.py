@@ -20,6 +20,9 @@ _I0_SEAM = 20.0
 _I0_TERMS = 40
 _I0_FAR = [math.prod([(2 * j - 1) ** 2 / (8 * j) for j in range(1, k + 1)]) for k in range(26)]
 
+#: Older NumPy takes the differences in the dtype of the operand, where integers wrap around.
+_UNWRAP_PROMOTES_FIRST = np.lib.NumpyVersion(np.__version__) >= "2.6.0"
+
 
 def _series(coefficients: list[float], x: Array) -> Array:
     total = coefficients[-1] * x
@@ -194,7 +197,8 @@ class Numerics(Family):
     ) -> Array:
         """`p` with each jump of more than `discont`, or half a period, less whole periods."""
         xp = self._xp
-        jumps, p = xp.diff(p, axis=axis), self._cast(p, xp.result_type(p, period))
+        given, p = p, self._cast(p, xp.result_type(p, period))
+        jumps = xp.diff(p if _UNWRAP_PROMOTES_FIRST else given, axis=axis)
         if isinstance(period, np.integer):  # An unsigned one has no negative.
             period = int(period)
         half = period / 2 if p.dtype.kind == "f" else period // 2

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from ...array import dtypes
 from ...array.array import Array
-from ...array.shapes import as_axis, as_integers, require_choice
+from ...array.shapes import along, as_axis, as_integers, require_choice
 from ...dispatch.family import Family, op
 
 
@@ -45,6 +46,30 @@ class Ordering(Family):
         """The positions that `partition` takes the elements from."""
         _require_ranks(a, kth, axis, kind)
         return self._xp.argsort(a, axis, None, order)
+
+    @op
+    def top_k(
+        self,
+        a: Array,
+        k: int,
+        /,
+        *,
+        axis: int | None = -1,
+        mode: Literal["largest", "smallest"] = "largest",
+        sorted: bool = True,
+    ) -> tuple[Array, Array]:
+        """The `k` largest or smallest values along an axis, and their positions. NaN comes last."""
+        xp, k = self._xp, operator.index(k)
+        require_choice("mode", mode, "largest", "smallest")
+        a, axis = (a.reshape(-1), 0) if axis is None else (a, as_axis(axis, a.ndim))
+        if not 0 <= k <= a.shape[axis]:
+            raise ValueError(f"k must be from 0 to {a.shape[axis]}, got {k}")
+        order = xp.argsort(a, axis=axis, descending=mode == "largest")
+        if mode == "largest" and a.dtype.kind in "fc":
+            is_nan = xp.take_along_axis(xp.isnan(a), order, axis=axis)
+            order = xp.take_along_axis(order, xp.argsort(is_nan, axis=axis), axis=axis)
+        kept = order[along(axis, slice(k))]._copy()
+        return xp.take_along_axis(a, kept, axis=axis), kept
 
     @op
     def lexsort(self, keys: Sequence[Array], axis: int = -1) -> Array:

@@ -22,6 +22,11 @@ class MoreStatistics(Family):
         return a.max(axis, keepdims=keepdims) - a.min(axis, keepdims=keepdims)
 
     @op
+    def minmax(self, a: Array, axis: Axes = None, *, keepdims: bool = False) -> tuple[Array, Array]:
+        """The least value and the greatest."""
+        return a.min(axis, keepdims=keepdims), a.max(axis, keepdims=keepdims)
+
+    @op
     def average(
         self,
         a: Array,
