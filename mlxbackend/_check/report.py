@@ -89,7 +89,7 @@ class Report:
             parts.append("\n".join(["Times. A * marks the route in use.", *map(str, self.timings)]))
         if self.unchecked:
             example = next(iter(self.unchecked.values()))
-            parts.append(f"Not checked in full: {', '.join(self.unchecked)}\n  {example}")
+            parts.append(f"Ops that were not checked in full: {len(self.unchecked)}\n  {example}")
         parts += map(str, self.failures[:_MAX_FAILURES_SHOWN])
         if len(self.failures) > _MAX_FAILURES_SHOWN:
             parts.append("There are more failures, which --json lists.")
