@@ -16,8 +16,7 @@ def results_by_route(call, of=""):
     yield "as routed", call()
     with observed_by(recorder := DecisionLog()):
         call()
-    decisions = [step for decision in recorder.decisions for step in decision.walk()]
-    decisions = [one for one in decisions if one.op.startswith(of)]
+    decisions = [one for one in recorder.steps() if one.op.startswith(of)]
     routes = {route: one.op for one in decisions if len(one._able) > 1 for route in one._able}
     for route, op in routes.items():
         with force_route(route):

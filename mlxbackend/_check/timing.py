@@ -14,7 +14,6 @@ from ..dispatch.observers import DecisionLog, observed_by
 from ..dispatch.routes import Route
 from ..dispatch.scope import force_route
 from .report import Timing
-from .trials import steps_of
 
 #: A route that takes longer is not repeated, and a job then tries no larger size.
 _PATIENCE_SECONDS = 0.25
@@ -66,7 +65,7 @@ def measure(xp: MLXBackend, job: Job) -> Iterator[Timing]:
         call = partial(xp._function(job.op), *operands)
         with observed_by(log := DecisionLog()):
             xp.eval(call())
-        decision = next(step for step in steps_of(log) if step.op == (job.routed or job.op))
+        decision = next(step for step in log.steps() if step.op == (job.routed or job.op))
         seconds: dict[str, float] = {}
         for route in decision._able:
             best = _best_time(xp, call, route)

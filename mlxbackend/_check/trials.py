@@ -48,10 +48,6 @@ def _run_sample(call: Call, on_views: bool, xp: MLXBackend) -> list[Array]:
     return call(xp, *map(placed, call.arrays()))
 
 
-def steps_of(log: DecisionLog) -> list[Decision]:
-    return [step for decision in log.decisions for step in decision.walk()]
-
-
 class Examiner:
     """Adds its findings to a report. A faulty route stays off until the `with` block ends, so that
     it is reported once, and the routes that take its place are checked.
@@ -103,7 +99,7 @@ class Examiner:
             problem = trial.mismatch(found, wanted)
         except Exception as error:  # One broken route must not hide the state of the others.
             problem = f"{type(error).__name__}: {error}"
-        return problem, steps_of(log)
+        return problem, log.steps()
 
 
 def _turn_off(routes: set[str]) -> None:

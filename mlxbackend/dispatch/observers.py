@@ -70,6 +70,10 @@ class DecisionLog:
         self.decisions: list[Decision] = []
         self._siblings = self.decisions
 
+    def steps(self) -> list[Decision]:
+        """Every decision, each before those under it."""
+        return [step for decision in self.decisions for step in decision.walk()]
+
     def _watch(self, decision: Decision, run: Callable[[], Any]) -> Any:
         siblings, self._siblings = self._siblings, decision.steps
         siblings.append(decision)

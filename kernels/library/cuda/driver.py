@@ -43,15 +43,11 @@ class Library(NamedTuple):
         return result.value
 
 
-def _linked_by_mlx() -> ctypes.CDLL:
-    return linked_libraries()
-
-
 @cache
 def _cublas() -> ctypes.CDLL:
     """MLX links only cuBLASLt. The cuBLAS of the same version lies beside it."""
     found = (ctypes.c_char_p * 4)()  # A Dl_info, which starts with the file's name.
-    ctypes.CDLL(None).dladdr(_linked_by_mlx().cublasLtCreate, found)
+    ctypes.CDLL(None).dladdr(linked_libraries().cublasLtCreate, found)
     path = Path(os.fsdecode(found[0] or b""))
     try:
         return ctypes.CDLL(str(path.parent / path.name.replace("cublasLt", "cublas")))
@@ -59,9 +55,9 @@ def _cublas() -> ctypes.CDLL:
         raise RuntimeError(f"cuBLAS does not load from beside {path}: {error}") from None
 
 
-DRIVER = Library("CUDA", _linked_by_mlx, out_of_memory=2)
-CUFFT = Library("cuFFT", _linked_by_mlx, out_of_memory=2)
-CUSOLVER = Library("cuSOLVER", _linked_by_mlx, out_of_memory=2)
+DRIVER = Library("CUDA", linked_libraries, out_of_memory=2)
+CUFFT = Library("cuFFT", linked_libraries, out_of_memory=2)
+CUSOLVER = Library("cuSOLVER", linked_libraries, out_of_memory=2)
 CUBLAS = Library("cuBLAS", _cublas, out_of_memory=3)
 
 
