@@ -147,6 +147,12 @@ def test_without_scipy_its_functions_are_listed_as_unchecked(check, monkeypatch)
     assert "pip install scipy" in check("special.j0")["unchecked"]["special.j0"]
 
 
+def test_a_check_of_nothing_does_not_say_that_it_passed(gpu_xp, monkeypatch, capsys):
+    monkeypatch.setattr(by_scipy, "has_scipy", lambda: False)
+    main(["check", "special.j0", "--device", str(gpu_xp.device)])
+    assert capsys.readouterr().out.endswith("Nothing was checked.\n")
+
+
 def test_the_setting_turns_routes_off_in_loops_too(gpu_xp):
     script = """
         x = xp.ones(2**17)

@@ -94,11 +94,10 @@ class Report:
         if len(self.failures) > _MAX_FAILURES_SHOWN:
             parts.append("There are more failures, which --json lists.")
         counts = f"{self.proofs:,} proofs and " * bool(self.proofs) + f"{self.calls:,} calls"
-        parts.append(
-            f"{len(self.failures)} of {counts} failed."
-            if self.failures
-            else f"All {counts} passed."
-        )
+        if self.failures:
+            parts.append(f"{len(self.failures)} of {counts} failed.")
+        else:
+            parts.append(f"All {counts} passed." if self.calls else "Nothing was checked.")
         if self.setting:
             parts.append(f"To turn off the routes that failed:\n  export {self.setting}")
         return "\n\n".join(parts)
