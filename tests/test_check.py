@@ -157,9 +157,11 @@ def test_the_setting_turns_routes_off_in_loops_too(gpu_xp):
     script = """
         x = xp.ones(2**17)
         print(xp.explain("matmul", x, x).route in ("host", "kernel"))
+        before = mlxbackend.custom.cache_info().misses  # CUDA has built the product's kernels.
         for _ in range(300):
             y = x[:8] + x[:8] + x[:8]
-        print(y.tolist()[0], (x + x + x).tolist()[0], mlxbackend.custom.cache_info().misses)
+        sums = y.tolist()[0], (x + x + x).tolist()[0]
+        print(*sums, mlxbackend.custom.cache_info().misses - before)
         print(xp.explain("add", x, x))
     """
     output = run_in_child(gpu_xp, script, MLXBACKEND_DISABLE_ROUTES="matmul:native, add:kernel")

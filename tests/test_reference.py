@@ -93,7 +93,7 @@ def test_an_entry_holds_what_is_generated_for_it(name, words):
 def test_each_example_prints_what_it_shows(tmp_path):
     """In a process of their own, since they register plugins, write files and need the CPU."""
     settings = {"MLXBACKEND_DEVICE": "cpu", "MLXBACKEND_PRECISION": "double"}
-    path = os.pathsep.join([str(ROOT), str(ROOT / "tests")])
+    path = os.pathsep.join(sys.path)
     run(sys.executable, __file__, cwd=tmp_path, env=os.environ | settings | {"PYTHONPATH": path})
 
 

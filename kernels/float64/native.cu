@@ -27,9 +27,15 @@ FLOAT64_UNARY(asin) FLOAT64_UNARY(acos) FLOAT64_UNARY(atan)
 FLOAT64_UNARY(sinh) FLOAT64_UNARY(cosh) FLOAT64_UNARY(tanh)
 FLOAT64_UNARY(asinh) FLOAT64_UNARY(acosh) FLOAT64_UNARY(atanh)
 FLOAT64_BINARY(copysign) FLOAT64_BINARY(fmod) FLOAT64_BINARY(pow)
-FLOAT64_BINARY(atan2) FLOAT64_BINARY(hypot)
+FLOAT64_BINARY(atan2)
 FLOAT64_TEST(isnan) FLOAT64_TEST(isinf) FLOAT64_TEST(isfinite) FLOAT64_TEST(signbit)
 FLOAT64_INLINE Double fma(Double x, Double y, Double z) { return ::fma(x, y, z); }
 FLOAT64_INLINE Double ldexp(Double x, int n) { return ::ldexp(x, n); }
+
+// CUDA's own may round past the greatest double, even if the other side is too short to count.
+FLOAT64_INLINE Double hypot(Double x, Double y) {
+  const Double longer = ::fmax(::fabs(x), ::fabs(y)), shorter = ::fmin(::fabs(x), ::fabs(y));
+  return shorter < longer * 0x1p-27 ? longer : ::hypot(x, y);
+}
 
 }  // namespace float64

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import inspect
 import sys
 from collections.abc import Callable, Iterable
@@ -141,7 +140,8 @@ class Family:
 
         def verify(values: HostArray) -> None:
             if not values.all():
-                raise copy.copy(error)
+                # A plan raises it again. Once dask has set up tblib, copies share their attributes.
+                raise type(error)(*error.args)
 
         self._check(op, result, self._xp.all(holds) if holds.ndim else holds, verify, (1, 1))
         return result

@@ -122,7 +122,7 @@ class Losses(Family):
         labels, counts, is_sound = self._read_labels(
             self._cast(target, dtypes.int64), classes=classes, ignore_index=ignore_index
         )
-        if self._is_metal and scores._tracers & DIFFERENTIATED:
+        if self._device._is_gpu and scores._tracers & DIFFERENTIATED:
             # MLX's gradient of a row is NaN if its label's logit is -inf, even if it is ignored.
             labels = xp.where(counts, labels, xp.argmax(scores, axis=-1))
         terms, weights = loss_of(scores, labels), xp.astype(counts, scores.dtype)

@@ -106,7 +106,7 @@ def test_a_namespace_can_be_inspected(xp):
 
 def test_a_failed_factorization_raises_numpys_error(xp):
     with pytest.raises(np.linalg.LinAlgError):
-        xp.linalg.cholesky(-xp.eye(2))
+        xp.eval(xp.linalg.cholesky(-xp.eye(2)))  # On a GPU, the error waits for a read.
 
 
 def test_scipy_special_gives_our_arrays(xp):

@@ -99,6 +99,13 @@ def test_a_cluster_takes_the_arrays_of_any_device(client, xp):
     assert_ours(client.gather(client.scatter(xp.ones(3))), xp.asarray)
 
 
+def test_a_repeated_error_keeps_its_name_beside_the_pickling_of_distributed(gpu_xp):
+    singular = gpu_xp.ones((40, 3, 3))
+    for _ in range(4):  # The last calls are planned.
+        with pytest.raises(np.linalg.LinAlgError, match=r"linalg\.inv: Singular"):
+            gpu_xp.linalg.inv(singular).tolist()
+
+
 def test_dask_may_be_imported_first_and_is_never_imported_by_us(xp):
     assert run_in_child(xp, "import sys; print('dask' in sys.modules)") == "False\n"
     check = (

@@ -159,6 +159,14 @@ def test_complex_and_float64_cross_both_ways(xp):
         assert_close(found, wanted, 1e-12 if values.dtype == "float64" else 1e-4)
 
 
+@pytest.mark.parametrize(("given", "loss"), [("float32", "float64"), ("float64", "float32")])
+def test_a_loss_may_have_another_width_than_its_argument(xp, given, loss):
+    function = in_mlx(xp, lambda x: xp.sum(xp.astype(x * x, loss)))
+    with mx.stream(mx.cpu):
+        found = mx.grad(function)(xp.to_mlx(xp.asarray(VALUES, dtype=given)))
+    np.testing.assert_array_equal(np.array(found), 2 * VALUES.astype(given), strict=True)
+
+
 def test_a_users_kernel_and_our_own_run(gpu_xp):
     cube = ElementwiseKernel("cube", ["a"], "a * a * a", vjp=lambda x, _, g: [3 * x[0] ** 2 * g])
     loss = in_mlx(gpu_xp, lambda x: gpu_xp.sum(cube(x) + gpu_xp.special.gammaln(x)))

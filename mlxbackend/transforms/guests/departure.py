@@ -61,9 +61,10 @@ def departed(guests: Sequence[GuestData]) -> list[mx.array]:
     custom = mx.custom_function(lambda *arrays: list(arrays[count:]))
     custom.vjp(rule)
     custom.jvp(_refuse_jvp)
-    data = [*[one.data for one in arrivals], *values]
-    with as_default(engine.stream_for(*data)):
-        return custom(*data)  # type: ignore[return-value]
+    sources = [one.data for one in arrivals]
+    with as_default(engine.stream_for(*sources, *values)):
+        # The function takes the stream of its first result, and a GPU's refuses float64 sources.
+        return custom(*sources, *map(mx.stop_gradient, values))  # type: ignore[return-value]
 
 
 def _spoilt(x: mx.array, checks: list[Check], stream: mx.Stream) -> mx.array:

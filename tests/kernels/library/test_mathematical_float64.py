@@ -253,6 +253,12 @@ def test_complex_product_is_accurate_beside_its_larger_part(target: Target, name
     assert_where(is_within(got, expected, ulps, np.abs(expected)), got, expected, *z)
 
 
+def test_a_negligible_side_leaves_the_greatest_hypotenuse_finite(target: Target) -> None:
+    x, y = np.full(5, np.finfo(float).max), np.array([0, 5e-324, -1, 1e200, 2.0**970])
+    assert computed(target, "hypot", -x, y).tolist() == x.tolist()
+    assert computed(target, "hypot", y, x).tolist() == x.tolist()
+
+
 def test_complex_quotient_survives_the_ends_of_the_range(target: Target) -> None:
     z = np.array([1.5e308 + 1.5e308j, 3e-323 + 3e-323j, 1 + 1j])
     w = np.array([1.5e308 - 1.5e308j, 1e-323 + 1e-323j, 0])

@@ -1,4 +1,4 @@
-"""An offset that is common to a row changes neither a value nor a gradient."""
+"""Huge and infinite logits. An offset that a row shares changes no value and no gradient."""
 
 import numpy as np
 import pytest
@@ -52,3 +52,9 @@ def test_two_equal_logits_cost_one_bit(xp):
 def test_logsumexp_shares_its_gradient(xp):
     gradient = xp.grad(xp.special.logsumexp)(xp.asarray([1e8, 1e8], dtype="float32"))
     np.testing.assert_allclose(gradient, [0.5, 0.5], rtol=1e-6)
+
+
+def test_an_ignored_row_has_no_slope_though_it_holds_minus_infinity(xp):
+    logits = xp.asarray([[-np.inf, 1, 1], [-np.inf, 0, 1]], dtype="float32")
+    gradient = xp.grad(lambda x: xp.nn.cross_entropy(x, xp.asarray([1, -100])))(logits)
+    np.testing.assert_allclose(gradient, [[0, -0.5, 0.5], [0, 0, 0]], atol=1e-6)
