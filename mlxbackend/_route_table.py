@@ -90,7 +90,7 @@ _CALLS: dict[str, str] = _by_name(
     ("matmul", "linalg.matmul linalg.multi_dot linalg.tensordot"),
     ("matmul", "nn.conv nn.conv1d nn.conv2d nn.conv3d nn.deform_conv2d nn.linear"),
     ("matmul", "nn.conv_transpose nn.conv_transpose1d nn.conv_transpose2d nn.conv_transpose3d"),
-    ("matmul", "nn.scaled_dot_product_attention"),
+    ("matmul", "nn.masked_attention nn.scaled_dot_product_attention"),
     ("max", "minmax nanmax ptp"),
     ("min", "nanmin"),
     ("special.digamma", "special.psi"),

@@ -160,8 +160,9 @@ def test_the_setting_turns_routes_off_in_loops_too(gpu_xp):
         before = mlxbackend.custom.cache_info().misses  # CUDA has built the product's kernels.
         for _ in range(300):
             y = x[:8] + x[:8] + x[:8]
-        sums = y.tolist()[0], (x + x + x).tolist()[0]
-        print(*sums, mlxbackend.custom.cache_info().misses - before)
+        xp.eval(y, z := x + x + x)
+        built = mlxbackend.custom.cache_info().misses - before  # And it reads values with another.
+        print(y.tolist()[0], z.tolist()[0], built)
         print(xp.explain("add", x, x))
     """
     output = run_in_child(gpu_xp, script, MLXBACKEND_DISABLE_ROUTES="matmul:native, add:kernel")

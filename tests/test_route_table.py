@@ -241,7 +241,8 @@ def test_a_large_product_leaves_the_gpu_in_float64_alone_and_need_not(steps_of):
 def test_a_step_that_is_no_function_shows_the_host_only_where_it_goes_there():
     steps = OPS.keys() - FIXED_ROUTES.keys()
     leaving = {name for name in steps for dtype in COLUMNS if exits_of(name, SIM.device, dtype)}
-    assert leaving == {"histogram_edges", "mlx_linalg", "nn.conv", "nn.conv_transpose"}
+    by_products = {"nn.conv", "nn.conv_transpose", "nn.masked_attention"}
+    assert leaving == {"histogram_edges", "mlx_linalg", *by_products}
 
 
 def test_the_command_shows_that_pinv_leaves_the_gpu(capsys):

@@ -18,7 +18,7 @@ from ..engines.mlx import probes
 from ..engines.mlx.checks import Check
 from ..engines.mlx.evaluation import unlocked
 from ..engines.mlx.host_rules import known_values
-from ..engines.mlx.storage import Storage
+from ..engines.mlx.storage import Storage, unlike
 from ..engines.mlx.transfer import dense
 from ..kernels.runtime.arrays import bits_of
 
@@ -132,7 +132,7 @@ class TracedFunction:
             scope.trace.captured = foreign | scope.trace.captured
             scope.trace.has_adopted |= self._has_adopted
         tracers = scope.tracers if self._has_adopted else 0
-        sources = _storages(inputs) + list(self.captured)
+        sources = unlike([*_storages(inputs), *self.captured])  # Each output reads them all.
         arrays = [
             one.wrap(data, sources, tracers) for one, data in zip(types, outputs, strict=False)
         ]

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from ..._backend import MLXBackend
 
 _LEAST_MASK = -(2.0**127)
+#: In decoding, each query reads all keys by itself. More queries do better by matrix products.
+_FEW_QUERIES = 4
 
 
 def _suits_mlx(q: Array, k: Array, v: Array, *mask: Array, dropout: float, **options: Any) -> bool:
@@ -42,6 +44,17 @@ def _suits_kernel(q: Array, k: Array, v: Array, *mask: Array, **options: Any) ->
         return False
     sizes = (q.size, k.size, v.size, math.prod(q.shape[:-1]) * v.shape[-1])
     return max(q.shape[-1], v.shape[-1]) <= attention.MAX_WIDTH and kernel_takes(*sizes)
+
+
+def _suits_decoding(q: Array, k: Array, v: Array, mask: Array, **options: Any) -> bool:
+    if not _suits_mlx(q, k, v, mask, **options) or v.shape[2] > attention.MAX_DECODED_KEYS:
+        return False
+    sizes = (q.size, k.size, v.size, mask.size, math.prod(q.shape[:-1]) * v.shape[-1])
+    return max(q.shape[-1], v.shape[-1]) <= attention.MAX_DECODED_WIDTH and kernel_takes(*sizes)
+
+
+def _has_few_queries(q: Array, *others: Array, **options: Any) -> bool:
+    return q.shape[-2] <= _FEW_QUERIES
 
 
 def _fills_gpu(q: Array, *others: Array, **options: Any) -> bool:
@@ -84,6 +97,18 @@ def _attention(
     if dropout:
         weights = xp.nn.dropout(weights, dropout)
     return xp._cast(weights @ widened(_for_each_head(v, q)), q.dtype)
+
+
+def _masked_attention(
+    xp: MLXBackend, q: Array, k: Array, v: Array, mask: Array, **options: Any
+) -> Array:
+    is_boolean = mask.dtype is dtypes.bool
+    sees_any = xp.any(mask if is_boolean else mask != -math.inf, axis=-1, keepdims=True)
+    mask = xp.where(sees_any, mask, True if is_boolean else 0)
+    if xp._is_metal and mask.dtype in (dtypes.float32, dtypes.bfloat16):
+        # MLX multiplies the mask by log2(e), which would turn the least float into -inf.
+        mask = xp.where((mask < _LEAST_MASK) & (mask > -math.inf), _LEAST_MASK, mask)
+    return xp.where(sees_any, xp.nn._attention(q, k, v, mask, is_causal=False, **options), 0)
 
 
 def _for_each_head(x: Array, q: Array) -> Array:
@@ -138,6 +163,22 @@ class Attention(Family):
         ),
         composite(_attention),
     )
+    _masked_attention = Op(
+        "nn.masked_attention",
+        kernel(
+            lambda target, *arrays, scale, dropout: attention.decoding(
+                target, *arrays, scale=scale
+            ),
+            ShapeCondition(
+                "it needs four axes, at most 4,096 keys and no dropout", _suits_decoding
+            ),
+            UNBATCHED,
+            UNLESS_TUNED,
+            ShapeCondition("it is for a few queries", _has_few_queries, advisory=True),
+            differentiable=False,
+        ),
+        composite(_masked_attention),
+    )
 
     @op
     def scaled_dot_product_attention(
@@ -157,7 +198,6 @@ class Attention(Family):
         A mask of booleans is true where a query may see a key, and one of floats is added to the
         scores. `is_causal` lets query i see the keys up to i. A query that sees none gives zeros.
         """
-        xp = self._xp
         q, k, v = floats(self, query=query, key=key, value=value)
         shape = _shape_of_scores(q, k, v, bool(enable_gqa))
         require_probability("dropout_p", dropout_p)
@@ -175,11 +215,5 @@ class Attention(Family):
         pairs = zip(reversed(attn_mask.shape), reversed(shape), strict=False)
         if not 0 < attn_mask.ndim <= len(shape) or any(n not in (1, full) for n, full in pairs):
             raise ValueError(f"attn_mask must broadcast to {shape}, got shape {attn_mask.shape}")
-        is_boolean = attn_mask.dtype is dtypes.bool
-        mask = attn_mask if is_boolean else self._cast(attn_mask, q.dtype)
-        sees_any = xp.any(mask if is_boolean else mask != -math.inf, axis=-1, keepdims=True)
-        mask = xp.where(sees_any, mask, True if is_boolean else 0)
-        if self._is_metal and mask.dtype in (dtypes.float32, dtypes.bfloat16):
-            # MLX multiplies the mask by log2(e), which would turn the least float into -inf.
-            mask = xp.where((mask < _LEAST_MASK) & (mask > -math.inf), _LEAST_MASK, mask)
-        return xp.where(sees_any, self._attention(q, k, v, mask, **options), 0)
+        mask = attn_mask if attn_mask.dtype is dtypes.bool else self._cast(attn_mask, q.dtype)
+        return self._masked_attention(q, k, v, mask, scale=scale, dropout=dropout_p)

@@ -77,7 +77,7 @@ class Helpers(Family):
         half, as in transformers, or with `interleaved` two neighbours.
         """
         xp = self._xp
-        x = widened(*floats(self, input=input))
+        (x,) = floats(self, input=input)
         if x.ndim < 2 or x.shape[-1] % 2:
             raise ValueError(f"input must be (..., L, E) with an even E, got shape {x.shape}")
         if not base > 0:
@@ -90,11 +90,13 @@ class Helpers(Family):
         axis, rates = (-1, rates.T) if interleaved else (-2, rates)
         # In float32, the angle of a far position would lose its last digits.
         signed = xp.asarray(rates, dtype=dtypes.float64)
-        angles = self._cast(places, signed.dtype)[..., None, None] * signed
-        cos, sin = (self._cast(one, x.dtype) for one in (xp.cos(angles), xp.sin(angles)))
-        pairs = x.reshape(*x.shape[:-1], *rates.shape)
-        turned = pairs * cos + xp.flip(pairs, axis=axis) * sin
-        return self._cast(turned.reshape(x.shape), input.dtype)
+        # Views come before casts, so that each of the next three lines fuses into one kernel.
+        places = xp.broadcast_to(places[..., None, None], (*places.shape, *rates.shape))
+        pairs, wide = x.reshape(*x.shape[:-1], *rates.shape), dtypes.accumulator(x.dtype)
+        cos = self._cast(xp.cos(self._cast(places, signed.dtype) * signed), wide)
+        sin = self._cast(xp.sin(self._cast(places, signed.dtype) * signed), wide)
+        turned = self._cast(pairs * cos + xp.flip(pairs, axis=axis) * sin, x.dtype)
+        return turned.reshape(x.shape)
 
     @op
     def clip_grad_norm(self, gradients: Any, max_norm: float, norm_type: float = 2.0) -> Clipped:

@@ -8,6 +8,7 @@ import pytest
 from child_process import run
 
 from mlxbackend import MLXBackend, TraceError
+from mlxbackend.engines.mlx import checks
 
 
 def test_a_function_is_traced_once_for_each_signature(xp):
@@ -201,3 +202,12 @@ def test_numpy_computes_each_member_where_mlx_has_no_op_but_cannot_under_compile
     else:
         with pytest.raises(TraceError, match="no fixed output shape"):
             xp.vmap(xp.linalg.lstsq)(*deficient)
+
+
+def test_the_work_for_a_step_of_many_arrays_grows_with_their_count(xp, monkeypatch):
+    step = xp.compile(lambda arrays, i: [xp.take(arrays[0], i) + 2, *[x + 1.5 for x in arrays[1:]]])
+    index, merges, merge = xp.asarray([0]), [], checks.merge
+    arrays = step([xp.ones(1) for _ in range(20)], index)
+    monkeypatch.setattr(checks, "merge", lambda *both: merges.append(len(both[1])) or merge(*both))
+    assert step(arrays, index)[-1].item() == 4
+    assert 0 < len(merges) < 4 * 20

@@ -68,7 +68,7 @@ _KERNEL = Kernel(
         "metal": f"const uint32_t i = thread_position_in_grid.x; {_BODY}",
         "cuda": f"const uint32_t i = blockIdx.x * blockDim.x + threadIdx.x; {_BODY}",
     },
-    APPLY,
+    f"namespace float64 {{\n{APPLY}}}\n",  # Outside it, a `double` would get CUDA's functions.
     standalone=True,
 )
 

@@ -2,4 +2,4 @@
 //
 // Launch: a thread for each of words[0] elements. Limit: under 2^31 elements.
 
-if (i < words[0]) out[i] = apply<Double>(words[1], x[i], y[i], z[i]);
+if (i < words[0]) out[i] = float64::apply<Double>(words[1], x[i], y[i], z[i]);

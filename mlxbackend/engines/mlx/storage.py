@@ -262,6 +262,11 @@ def lazy_arrays(storages: Iterable[Storage]) -> list[mx.array]:
     return [bits_of(one) for one in data if not isinstance(one, np.ndarray)]
 
 
+def unlike(sources: Iterable[Storage]) -> list[Storage]:
+    """One of each group that would hand the same on to a result."""
+    return list({(x.pending_cost, x.tracers, x.depth, x.checks): x for x in sources}.values())
+
+
 def compute_together(storages: Iterable[Storage], on_host: bool = True) -> None:
     """In one evaluation, so that a GPU can overlap them and is waited for once."""
     with lock:

@@ -121,3 +121,21 @@ def test_inputs_that_fill_a_gpu(xp, name, shapes, options, wrap):
     arrays = [normal(*shape, seed=seed) for seed, shape in enumerate(shapes)]
     exact = getattr(MLXBackend("cpu").nn, name)(*arrays, **options).astype("f4")
     assert_close([wrap(xp, function)(*(xp.asarray(x, dtype="f4") for x in arrays))], [exact])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+@pytest.mark.parametrize(("queries", "keys"), [(1, 80), (4, 4096), (1, 4097), (5, 80)])
+def test_masked_decoding_on_both_sides_of_its_kernels_limits(xp, queries, keys, dtype):
+    q, k, v = (
+        xp.asarray(normal(2, *one), dtype=dtype) for one in [(6, queries, 64), *[(2, keys, 64)] * 2]
+    )
+    mask = normal(2, 1, queries, keys, seed=1) > 0
+    mask[1, 0, 0] = False
+    arrays = q, k, 1 - v, xp.asarray(mask)
+    wide = [np.asarray(x.astype("float32")) for x in arrays[:3]]
+    exact = MLXBackend("cpu").nn.scaled_dot_product_attention(*wide, mask, enable_gqa=True)
+    attend = partial(xp.nn.scaled_dot_product_attention, enable_gqa=True)
+    found = [*results_by_route(lambda: attend(*arrays), of="nn.masked")]
+    for label, one in [*found, ("compiled", xp.compile(attend)(*arrays))]:
+        tolerance = 1e-4 if dtype == "float32" else 0.05
+        np.testing.assert_allclose(one.astype("float32"), exact, 0, tolerance, err_msg=label)
