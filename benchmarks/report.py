@@ -6,12 +6,12 @@ from pathlib import Path
 from charts import draw_npbench, draw_ops
 from float64_report import float64_sections
 from linalg_report import linalg_sections
+from models_report import generation_sections, training_sections
 from npbench_report import npbench_sections
 from runs import LOOP_SIZES, OURS, SAVED, Run
 from special_report import special_sections
 from speed_targets import loop_ratios, target_sections
 from tables import hardware, in_ms, ms, ratio, summary, table
-from training_report import training_sections
 
 DOCS = Path(__file__).parents[1] / "docs"
 HEAD = [
@@ -234,6 +234,7 @@ def page() -> str:
         *float64_sections(float64),
         *linalg_sections(Run(SAVED / "gpu-linalg.json")),
         *special_sections(Run(SAVED / "gpu-special.json")),
+        *generation_sections(Run(SAVED / "gpu-generation.json")),
         *cpu_sections(cpu, gpu),
         *training_sections(Run(SAVED / "cpu-training.json")),
     ]

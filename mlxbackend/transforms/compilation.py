@@ -18,6 +18,7 @@ from ..dispatch.guests import admitting_guests
 from ..dispatch.scope import ABSTRACT, current_scope, isolated
 from ..engines.mlx.evaluation import lock
 from ..engines.mlx.fusion import replaces_mlxs_fusion
+from ..engines.mlx.storage import compute_together
 from ..kernels.runtime.graphs import compile_unfused
 from ..kernels.runtime.mlx_internals import widest_fusion
 from . import captures, mlx_state
@@ -113,6 +114,8 @@ class _CompiledTrace:
             with transforming_keys(deal), current[0].lending(held):
                 results = traced(*arrays)
                 after = State(current[0].holders)
+            # MLX would repeat the lazy work behind a captured array in every call.
+            compute_together(one for one in traced.captured if not (one.trace or one.tracers))
             waypoints = traced.take_waypoints()
             layout[:] = len(waypoints), len(results), after.structure
             return [*waypoints, *results, *after.arrays]

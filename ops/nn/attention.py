@@ -28,8 +28,6 @@ if TYPE_CHECKING:
     from ..._backend import MLXBackend
 
 _LEAST_MASK = -(2.0**127)
-#: In decoding, each query reads all keys by itself. More queries do better by matrix products.
-_FEW_QUERIES = 4
 
 
 def _suits_mlx(q: Array, k: Array, v: Array, *mask: Array, dropout: float, **options: Any) -> bool:
@@ -54,7 +52,8 @@ def _suits_decoding(q: Array, k: Array, v: Array, mask: Array, **options: Any) -
 
 
 def _has_few_queries(q: Array, *others: Array, **options: Any) -> bool:
-    return q.shape[-2] <= _FEW_QUERIES
+    """Each reads all its keys by itself. Once several fill the GPU, matrix products are faster."""
+    return q.shape[-2] == 1 or (q.shape[-2] <= 4 and math.prod(q.shape[:-1]) <= 512)
 
 
 def _fills_gpu(q: Array, *others: Array, **options: Any) -> bool:

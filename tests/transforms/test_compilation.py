@@ -1,5 +1,6 @@
 """`compile` and `vmap`, under which arrays have no values."""
 
+import io
 import sys
 
 import mlx.core as mx
@@ -211,3 +212,13 @@ def test_the_work_for_a_step_of_many_arrays_grows_with_their_count(xp, monkeypat
     monkeypatch.setattr(checks, "merge", lambda *both: merges.append(len(both[1])) or merge(*both))
     assert step(arrays, index)[-1].item() == 4
     assert 0 < len(merges) < 4 * 20
+
+
+def test_the_lazy_work_behind_a_captured_array_is_not_repeated(xp):
+    weights = xp.asarray(np.arange(6.0), dtype="bfloat16")
+    step = xp.compile(lambda x: x @ weights)
+    xp.eval(ones := xp.ones(6, dtype="bfloat16"))
+    for _ in range(2):
+        mx.export_to_dot(graph := io.StringIO(), xp.to_mlx(result := step(ones)))
+        assert "Matmul" in graph.getvalue() and "AsType" not in graph.getvalue()
+        assert result.item() == 15

@@ -1,8 +1,9 @@
-"""The table of training steps on the CPU."""
+"""The tables of text generation on a GPU, and of training steps on the CPU."""
 
 from runs import OURS, Run
 from tables import hardware, ms, ratio, table
 
+_TOKENS = 64
 _BATCHES = {
     "dense": {
         "small": "4 rows, 64 wide",
@@ -11,6 +12,22 @@ _BATCHES = {
     },
     "convolutional": {"small": "2 images", "tenth": "8 images", "full": "32 images"},
 }
+
+
+def generation_sections(run: Run) -> list[str]:
+    def row(name: str) -> list[str]:
+        ours, peer = (run.seconds(name, one, calls=_TOKENS) for one in (OURS, "torch"))
+        return [name.split()[1], f"{1 / ours:.0f}", f"{1 / peer:.0f}", ratio(ours, peer)]
+
+    header = ["Weights", "Ours, tokens/s", "PyTorch, tokens/s", "Time, ours / PyTorch"]
+    return [
+        "## Text generation",
+        hardware(run),
+        "[The gallery's language model](examples/generate_text.py), with 135 million random"
+        f" weights, makes {_TOKENS} tokens after a prompt of 16, and reads each one back. Our step"
+        " is compiled, and PyTorch's is eager. The target is a ratio below 1.",
+        table(header, map(row, run.names("generation"))),
+    ]
 
 
 def training_sections(run: Run) -> list[str]:
