@@ -32,7 +32,7 @@ FLOAT64_TEST(isnan) FLOAT64_TEST(isinf) FLOAT64_TEST(isfinite) FLOAT64_TEST(sign
 FLOAT64_INLINE Double fma(Double x, Double y, Double z) { return ::fma(x, y, z); }
 FLOAT64_INLINE Double ldexp(Double x, int n) { return ::ldexp(x, n); }
 
-// CUDA's own may round past the greatest double, even if the other side is too short to count.
+// CUDA's own is wrong for the greatest double and the least. A side that short changes no bit.
 FLOAT64_INLINE Double hypot(Double x, Double y) {
   const Double longer = ::fmax(::fabs(x), ::fabs(y)), shorter = ::fmin(::fabs(x), ::fabs(y));
   return shorter < longer * 0x1p-27 ? longer : ::hypot(x, y);

@@ -37,18 +37,21 @@ def _suits_mlx(q: Array, k: Array, v: Array, *mask: Array, dropout: float, **opt
     return not dropout and not any(one._tracers & DIFFERENTIATED for one in mask)
 
 
-def _suits_kernel(q: Array, k: Array, v: Array, *mask: Array, **options: Any) -> bool:
-    if mask or not _suits_mlx(q, k, v, **options):
+def _fits(max_width: int, q: Array, k: Array, v: Array, *mask: Array, **options: Any) -> bool:
+    """What both of our kernels need."""
+    if not _suits_mlx(q, k, v, *mask, **options):
         return False
-    sizes = (q.size, k.size, v.size, math.prod(q.shape[:-1]) * v.shape[-1])
-    return max(q.shape[-1], v.shape[-1]) <= attention.MAX_WIDTH and kernel_takes(*sizes)
+    sizes = [x.size for x in (q, k, v, *mask)] + [math.prod(q.shape[:-1]) * v.shape[-1]]
+    return max(q.shape[-1], v.shape[-1]) <= max_width and kernel_takes(*sizes)
+
+
+def _suits_kernel(q: Array, k: Array, v: Array, *mask: Array, **options: Any) -> bool:
+    return not mask and _fits(attention.MAX_WIDTH, q, k, v, **options)
 
 
 def _suits_decoding(q: Array, k: Array, v: Array, mask: Array, **options: Any) -> bool:
-    if not _suits_mlx(q, k, v, mask, **options) or v.shape[2] > attention.MAX_DECODED_KEYS:
-        return False
-    sizes = (q.size, k.size, v.size, mask.size, math.prod(q.shape[:-1]) * v.shape[-1])
-    return max(q.shape[-1], v.shape[-1]) <= attention.MAX_DECODED_WIDTH and kernel_takes(*sizes)
+    fits = _fits(attention.MAX_DECODED_WIDTH, q, k, v, mask, **options)
+    return fits and v.shape[2] <= attention.MAX_DECODED_KEYS
 
 
 def _has_few_queries(q: Array, *others: Array, **options: Any) -> bool:

@@ -1,9 +1,8 @@
 """The attention for which MLX has no fused kernel on CUDA: in float32, and masked decoding."""
 
-import math
-
 import mlx.core as mx
 
+from ...runtime.arrays import row_strides
 from ...runtime.target import Target
 from ..common import (
     GROUP_SIZE,
@@ -57,7 +56,7 @@ def decoding(
     (keys, v_width), rows = v.shape[2:], batch * heads * queries
     check_size("attention", q.size, k.size, v.size, mask.size, rows * v_width)
     lengths = (1,) * (4 - mask.ndim) + mask.shape
-    strides = [math.prod(lengths[axis + 1 :]) * (n > 1) for axis, n in enumerate(lengths)]
+    strides = [step * (n > 1) for n, step in zip(lengths, row_strides(lengths), strict=True)]
     span = power_of_two_above(divide_up(v_width * v.itemsize, PACK_BYTES))
     layout, ratio = group_layout(rows), heads // k.shape[1]
     result: mx.array = _DECODING.launch(
