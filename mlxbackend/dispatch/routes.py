@@ -105,6 +105,8 @@ class Route:
     shares_operands: bool = False
     #: A native op that reads its operands at any address, and never returns one of them.
     takes_offsets: bool = False
+    #: A native op that copies its operands into a new buffer, from any address.
+    only_copies: bool = False
     #: A user's or a plugin's, whose results are checked against those of the op's own routes.
     is_foreign: bool = False
     #: The op as a fused chain holds it, where this route may stand in for one step.

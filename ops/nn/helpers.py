@@ -14,6 +14,9 @@ from ...array.shapes import as_axis, broadcast
 from ...dispatch.family import Family, op
 from .common import floats, integer, require_integers, widened
 
+#: Up to this many features, a GPU is quicker to find each one's angle than to launch two tables.
+_MAX_TURNED_AT_ONCE = 1 << 14
+
 
 class TopK(NamedTuple):
     values: Array
@@ -90,9 +93,11 @@ class Helpers(Family):
         axis, rates = (-1, rates.T) if interleaved else (-2, rates)
         # In float32, the angle of a far position would lose its last digits.
         signed = xp.asarray(rates, dtype=dtypes.float64)
-        # Views come before casts, so that each of the next three lines fuses into one kernel.
-        places = xp.broadcast_to(places[..., None, None], (*places.shape, *rates.shape))
         pairs, wide = x.reshape(*x.shape[:-1], *rates.shape), dtypes.accumulator(x.dtype)
+        is_small = x.device.kind != "cpu" and x.size <= _MAX_TURNED_AT_ONCE
+        table = pairs.shape if is_small else (*places.shape, *rates.shape)
+        # Views come before casts, so that each table fuses into one kernel.
+        places = xp.broadcast_to(places[..., None, None], table)
         cos = self._cast(xp.cos(self._cast(places, signed.dtype) * signed), wide)
         sin = self._cast(xp.sin(self._cast(places, signed.dtype) * signed), wide)
         turned = self._cast(pairs * cos + xp.flip(pairs, axis=axis) * sin, x.dtype)

@@ -44,6 +44,7 @@ from ...dispatch.routes import (
     unless_overridden,
 )
 from ...dispatch.routing import Op
+from ...engines.mlx.transfer import realigned
 from ...kernels.library import rotation, search
 from ...kernels.library.common import MAX_SIZE
 from ...kernels.runtime.arrays import AnyArray, Packed, bits_of
@@ -70,7 +71,13 @@ def _repeat_indices_numpy(counts: HostArray) -> HostArray:
 
 
 def _concat_mlx(*arrays: AnyArray, axis: int, stream: mx.Stream) -> AnyArray:
-    joined = mx.concatenate(list(map(bits_of, arrays)), axis, stream=stream)
+    first, *others = map(bits_of, arrays)
+    # MLX would return a lone operand itself.
+    joined = (
+        mx.concatenate([first, *others], axis, stream=stream)
+        if others
+        else realigned(first, stream)
+    )
     return Packed(joined, arrays[0].dtype) if isinstance(arrays[0], Packed) else joined
 
 
@@ -199,7 +206,7 @@ class Manipulation(Family):
 
     _concat = Op(
         "concat",
-        native(_concat_mlx, _WITHIN_32_BITS, takes_packed=True),
+        native(_concat_mlx, _WITHIN_32_BITS, takes_packed=True, only_copies=True),
         host(lambda *arrays, axis: np.concatenate(arrays, axis)),
         vjp=_concat_vjp,
     )

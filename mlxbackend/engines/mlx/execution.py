@@ -58,7 +58,7 @@ def run_native(route: Route, xp: MLXBackend, operands: Operands, options: Option
 def call_native(route: Route, engine: MLXEngine, operands: Operands, options: Options) -> Any:
     tracers = current_scope().tracers
     stream, at_any_offset = engine.processor.stream, route.takes_offsets and not tracers
-    arrays = [engine.unwrap(x, at_any_offset) for x in operands]
+    arrays = [engine.unwrap(x, at_any_offset or route.only_copies) for x in operands]
     parts = []
     for i, x in enumerate(operands if engine.processor.is_cuda else ()):
         if type(x._held) is Constant and _is_large(operands, options):

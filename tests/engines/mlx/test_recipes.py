@@ -59,3 +59,18 @@ def test_a_rewritten_recipe_gives_the_same_view():
             assert np.array_equal(found, expected), seed
             assert not found.size or np.may_share_memory(found, base), seed
     assert rewritten > 100
+
+
+@pytest.mark.parametrize("is_compiled", [False, True])
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_slices_at_odd_addresses_are_joined_and_then_multiplied(gpu_xp, dtype, count, is_compiled):
+    """cuBLAS would refuse a result that began where its slice does."""
+
+    def gram(xp, x):
+        joined = xp.concat([x[1:65], x[67:131]][:count]).reshape(-1, 8)
+        return joined.T @ joined
+
+    x = (np.arange(140) % 7).astype(dtype)
+    ours = gpu_xp.compile(gram) if is_compiled else gram
+    np.testing.assert_array_equal(ours(gpu_xp, gpu_xp.asarray(x)), gram(np, x))

@@ -63,6 +63,18 @@ def test_long_signals_of_many_lengths_leave_few_tables_behind(xp):
     assert tables() - before <= 4
 
 
+@pytest.mark.parametrize("length", [256, 257], ids=["angles_in_place", "tables"])
+@pytest.mark.parametrize("interleaved", [False, True])
+def test_rotary_embedding_is_a_complex_product_at_any_size(xp, length, interleaved):
+    x = np.random.default_rng(0).normal(size=(4, length, 16)).astype("float32")
+    positions = 100_000 + np.arange(length)
+    parts = (np.s_[..., ::2], np.s_[..., 1::2]) if interleaved else (np.s_[..., :8], np.s_[..., 8:])
+    turns = np.exp(1j * positions[:, None] * 1e4 ** -(np.arange(8) / 8))
+    turned = xp.nn.rotary_embedding(xp.asarray(x), xp.asarray(positions), interleaved=interleaved)
+    found, given = (one[parts[0]] + 1j * one[parts[1]] for one in (np.asarray(turned), x))
+    np.testing.assert_allclose(found, given * turns, rtol=1e-6)
+
+
 def test_topk_puts_nan_first_and_keeps_ties_in_order(xp):
     x = xp.asarray([1.0, 3.0, np.nan, 3.0, 1.0])
     assert xp.nn.topk(x, 3).indices.tolist() == [2, 1, 3]
