@@ -14,9 +14,10 @@ from ..dispatch.routing import detached
 from ..dispatch.scope import DIFFERENTIATED, isolated
 from ..engines.mlx.evaluation import lock
 from . import mlx_state
+from .host_inputs import HostInputs
 from .randomness import repeating
 from .taping import taped, taped_transform
-from .tracing import ArrayType, TracedFunction, hand_on, traced_input
+from .tracing import ArrayType, TracedFunction, hand_on
 
 
 @taped_transform
@@ -174,8 +175,9 @@ def _trainable(tree: Any) -> Any:
 
 
 def _backward_by_arrays(function: Callable[[Any], Any], arguments: Any) -> tuple[Any, Any]:
-    traced = TracedFunction("grad", DIFFERENTIATED, function, arguments)
     inputs, structure = trees.flatten(arguments)
+    on_host = HostInputs(inputs)
+    traced = TracedFunction("grad", DIFFERENTIATED, on_host.lent_to(function), arguments)
     forward: list[mx.array] = []
 
     def loss(*primals: mx.array) -> list[mx.array]:
@@ -184,12 +186,16 @@ def _backward_by_arrays(function: Callable[[Any], Any], arguments: Any) -> tuple
         xp, dtype = traced.output_types[0]
         return [*waypoints, xp._device._mlx_engine.as_loss(forward[0], dtype)]
 
-    primals = list(map(traced_input, inputs))
-    with lock:
-        _, gradients = mx.vjp(loss, primals, [mx.array(1.0)])
-    count = len(traced.output_types)
-    types = [*traced.output_types, *map(ArrayType.of, inputs)]
-    wrapped = traced.wrap(types, [*forward[:count], *gradients, *forward[count:]], inputs)
+    try:
+        primals = on_host.primals()
+        with lock:
+            _, gradients = mx.vjp(loss, primals, [mx.array(1.0)])
+        count = len(traced.output_types)
+        types = [*traced.output_types, *map(ArrayType.of, inputs)]
+        wrapped = traced.wrap(types, [*forward[:count], *gradients, *forward[count:]], inputs)
+        on_host.complete(wrapped[count:])
+    finally:
+        on_host.withdraw()
     return traced.shaped(wrapped[:count]), trees.unflatten(structure, wrapped[count:])
 
 

@@ -17,7 +17,6 @@ from ..dispatch.scope import DIFFERENTIATED, Trace, changed_scope, current_scope
 from ..engines.mlx import probes
 from ..engines.mlx.checks import Check
 from ..engines.mlx.evaluation import unlocked
-from ..engines.mlx.host_rules import known_values
 from ..engines.mlx.storage import Storage, unlike
 from ..engines.mlx.transfer import dense
 from ..kernels.runtime.arrays import bits_of
@@ -65,8 +64,6 @@ class TracedFunction:
         inputs, self._arguments = trees.flatten(arguments)
         self._input_types = list(map(ArrayType.of, inputs))
         self._are_scalars = [bool(x._shape) or x._is_scalar for x in inputs]  # If they end up 0-d.
-        #: The inputs' values where NumPy has them, which spares a wait for MLX's copies.
-        self._known = [known_values(x) if transform == "grad" else None for x in inputs]
         self.output_types: list[ArrayType] = []
         self.captured: dict[Storage, int] = {}
         self.snapshots: dict[Any, Any] = {}
@@ -98,15 +95,14 @@ class TracedFunction:
         ):
             pairs = zip(self._input_types, inputs, strict=True)
             arrays = [one.wrap(x, (), tracers) for one, x in pairs]
-            for x, is_scalar, known in zip(arrays, self._are_scalars, self._known, strict=True):
-                x._marked(is_scalar)._held.tracers, x._held.known = tracers, known
+            for x, is_scalar in zip(arrays, self._are_scalars, strict=True):
+                x._marked(is_scalar)._held.tracers = tracers
                 trace.inputs.add(x._held)
             outputs, self._result = trees.flatten(
                 self._function(trees.unflatten(self._arguments, arrays))
             )
             data = list(map(_unwrapped, outputs))
-        for storage in trace.inputs:
-            storage.known = None  # The caller may write to its own arrays again.
+        trace.inputs.clear()  # They refer to the trace, and would wait for the garbage collector.
         self._has_adopted = trace.has_adopted
         self._waypoints, trace.waypoints = trace.waypoints, []
         inherited = [check for one in _storages(outputs) for check in one.checks]

@@ -42,15 +42,12 @@ from .common import (
 Reduction: TypeAlias = Literal["mean", "sum", "none"]
 
 
-def reduced(losses: Array, reduction: Reduction, weights: Array | None = None) -> Array:
-    """A mean divides by the sum of `weights`, if there are any."""
+def reduced(losses: Array, reduction: Reduction) -> Array:
     xp = losses._backend
     require_choice("reduction", reduction, "mean", "sum", "none")
     if reduction == "none":
         return losses
-    if reduction == "sum":
-        return xp.sum(losses)
-    return xp.mean(losses) if weights is None else xp.sum(losses) / xp.sum(weights)
+    return xp.sum(losses) if reduction == "sum" else xp.mean(losses)
 
 
 def _negative_at(log_probs: Array, labels: Array) -> Array:
@@ -96,6 +93,14 @@ class Losses(Family):
         host_training.CROSS_ENTROPY,
         composite(lambda xp, x, labels: _negative_at(xp.nn.log_softmax(x, -1), labels)),
     )
+    #: The sum of the terms that count, over the sum of all weights.
+    _weighted_mean = Op(
+        "nn.weighted_mean",
+        host_training.WEIGHTED_MEAN,
+        composite(
+            lambda xp, terms, weights, counts: xp.sum(xp.where(counts, terms, 0)) / xp.sum(weights)
+        ),
+    )
 
     def _classes_last(self, input: Array, weight: Array | None) -> tuple[Array, Array | None]:
         input, weight = floats(self, input=input, weight=weight)
@@ -133,7 +138,10 @@ class Losses(Family):
             log_probs = xp.nn.log_softmax(scores, -1)
             uniform = xp.mean(log_probs if weight is None else log_probs * weight, axis=-1)
             terms = (1 - smoothing) * terms - smoothing * uniform
-        loss = reduced(xp.where(counts, terms, 0), reduction, weights)
+        if reduction == "mean":
+            loss = self._weighted_mean(terms, weights, counts)
+        else:
+            loss = reduced(xp.where(counts, terms, 0), reduction)
         error = IndexError(f"target holds a label that is none of the {classes} classes")
         return self._require(name, loss, is_sound, error)
 

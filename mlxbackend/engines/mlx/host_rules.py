@@ -1,4 +1,7 @@
-"""Puts a NumPy function and its first derivative into MLX's graph, with as few waits as can be."""
+"""Puts a NumPy function and its first derivative into MLX's graph.
+
+From one such function to the next, values and cotangents stay in NumPy, with no copy and no wait.
+"""
 
 from __future__ import annotations
 
@@ -9,20 +12,20 @@ import mlx.core as mx
 import numpy as np
 
 from ...array.array import Array
-from ...array.dtypes import float32, float64
 from ...array.handle import HostArray
+from ...array.views import Reshape
 from ...dispatch.routing import detached
-from ...dispatch.scope import DIFFERENTIATED, current_scope
+from ...dispatch.scope import DIFFERENTIATED
 from ...kernels.runtime.target import as_default
 from ..base import QUIET
 from . import views
-from .evaluation import host_view
+from .host_results import Cotangent, HostResult, stand_in
 from .transfer import import_host
 
 if TYPE_CHECKING:
     from ..._backend import MLXBackend
 
-#: A new array, and for each operand of floats a function from that array's cotangent to its own.
+#: A new array, and for each operand of floats a function from that array's cotangent to a new one.
 Ruled: TypeAlias = tuple[HostArray, Sequence[Callable[[HostArray], HostArray]]]
 
 
@@ -31,32 +34,53 @@ def with_host_rules(
 ) -> Array:
     """For the CPU, under one `grad` and no other transform."""
     engine = xp._device._mlx_engine
+    stream, own = engine.processor.stream, Cotangent()
     values, rules = QUIET.copy().run(function, *map(_values_of, operands))
-    varying = [i for i, x in enumerate(operands) if x._tracers & DIFFERENTIATED]
+    places, senders = [], []
+    for x, rule in zip(operands, rules, strict=False):
+        if x._tracers & DIFFERENTIATED:
+            source = _whole_source(x)
+            places.append(source.place if source else engine.unwrap(x))
+            senders.append(_sender(rule, source, stream))
 
-    def pull_back(_: Any, cotangent: mx.array, __: Any) -> list[mx.array]:
-        mx.eval(cotangent)  # Inside a rule, MLX keeps every graph.
-        seed, run = host_view(cotangent), QUIET.copy().run
-        return [import_host(np.asarray(run(rules[i], seed))) for i in varying]
+    def pull_back(_: Any, from_mlx: mx.array, __: Any) -> list[mx.array]:
+        run = QUIET.copy().run
+        seed = run(own.take, from_mlx)
+        return [run(send, seed) for send in senders]
 
-    result = import_host(values := np.asarray(values))
-    custom = mx.custom_function(lambda *_: result)
+    values = np.asarray(values)
+    zeros = stand_in(values.shape, operands[0]._dtype._mlx, stream)
+    custom = mx.custom_function(lambda *_: zeros)
     custom.vjp(pull_back)
-    with as_default(engine.processor.stream):
-        data: Any = custom(*[engine.unwrap(operands[i]) for i in varying])
-    x = engine.wrap(xp, data, engine.storages(operands))
-    x._held.known = values
-    return x
-
-
-def known_values(x: Array) -> HostArray | None:
-    is_at_hand = (
-        x.device.kind == "cpu" and not current_scope().trace and x._engine._is_ready(x._held)
-    )
-    return x._host() if is_at_hand and x._dtype in (float32, float64) else None
+    with as_default(stream):
+        place: Any = custom(*places)
+    result = engine.wrap(xp, place, engine.storages(operands))
+    result._held.hold_on_host(values, own, stream)
+    return result
 
 
 def _values_of(x: Array) -> HostArray:
-    if x._tracers and (known := x._held.storage.known) is not None:
-        return views.view(x._held.recipe, known)
+    if x._tracers and (known := x._held.storage.known):
+        return views.view(x._held.recipe, known.values)
     return detached(x)._host()
+
+
+def _whole_source(x: Array) -> HostResult | None:
+    """Where the cotangent of `x` can go without passing through MLX."""
+    is_whole = all(type(step) is Reshape for step in x._held.recipe)
+    return x._held.storage.known if is_whole else None
+
+
+def _sender(
+    rule: Callable[[HostArray], HostArray], source: HostResult | None, stream: mx.Stream
+) -> Callable[[HostArray], mx.array]:
+    """A function from a result's cotangent to what MLX is told of an operand's."""
+    if source is None:
+        return lambda seed: import_host(np.asarray(rule(seed)))
+    cotangent, shape, dtype = source.cotangent, source.shape, source.dtype
+
+    def send(seed: HostArray) -> mx.array:
+        cotangent.add(np.asarray(rule(seed)).reshape(shape))
+        return stand_in(shape, dtype, stream)
+
+    return send

@@ -17,6 +17,7 @@ from ...kernels.runtime.arrays import AnyArray, Packed, bits_of, moved
 from . import chains, checks, memory, pacing, waypoints
 from .checks import Check
 from .evaluation import evaluate, lock
+from .host_results import Cotangent, HostResult
 from .layouts import Layout
 from .processor import Processor
 from .terms import Term
@@ -24,7 +25,7 @@ from .transfer import dense, export_host, import_host
 from .views import Recipe
 from .writes import Writes
 
-Data: TypeAlias = mx.array | Packed | HostArray | Term | Writes
+Data: TypeAlias = mx.array | Packed | HostArray | Term | Writes | HostResult
 
 #: Deferred checks are settled when one array has gathered more than this.
 MAX_CHECKS = 64
@@ -51,8 +52,8 @@ class Storage:
     rows: AnyArray | None = None
     #: The data, if it is one number that a kernel put in a buffer of its own.
     lone: AnyArray | None = None
-    #: Under `grad` on the CPU, NumPy's array of the same values, which spares host_rules.py a wait.
-    known: HostArray | None = None
+    #: Under `grad` on the CPU, the same values as NumPy has them, for host_rules.py.
+    known: HostResult | None = None
     #: Where gradients.py notes that the packed data, a branch of a fork, has been used.
     last_fork: list[bool] | None = None
     #: The trace during which this was made. Only that trace may write to it.
@@ -186,7 +187,7 @@ class Storage:
         with lock:
             if type(self.data) is Term:
                 self.data = chains.force(self.data)
-            elif type(self.data) is Writes:
+            elif type(self.data) is Writes or type(self.data) is HostResult:
                 self.data = self.data.made()
             return self.data  # type: ignore[return-value]
 
@@ -223,6 +224,13 @@ class Storage:
             return self.data
         memory.count_host(self.data)
         return self.data
+
+    def hold_on_host(
+        self, values: HostArray, cotangent: Cotangent, stream: mx.Stream | None
+    ) -> None:
+        """From now on, the data only marks where `values` belong in MLX's graph."""
+        assert isinstance(self.data, mx.array)
+        self.data = self.known = HostResult(values, self.data, cotangent, stream)
 
     def become(self, other: Storage) -> None:
         self.version += 1

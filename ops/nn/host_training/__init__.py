@@ -57,6 +57,7 @@ def _route(layer: Callable[..., Ruled], *conditions: CallCondition, many: bool =
 LINEAR = _route(dense.linear)
 RELU = _route(dense.relu)
 CROSS_ENTROPY = _route(dense.cross_entropy)
+WEIGHTED_MEAN = _route(dense.weighted_mean)
 CONV = _route(sliding.conv)
 _EVEN = ShapeCondition("it needs small, even windows and no padding", sliding.slides_evenly)
 WINDOW_MAX = _route(sliding.window_max, _EVEN, many=True)

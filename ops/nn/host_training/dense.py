@@ -6,9 +6,9 @@ from ....array.handle import HostArray
 from ....engines.mlx.host_rules import Ruled
 
 
-def masked(values: HostArray, mask: HostArray, out: HostArray | None = None) -> HostArray:
+def _masked(values: HostArray, mask: HostArray) -> HostArray:
     """`np.where(mask, values, 0)`, whose branches cost ten times as much on a random mask."""
-    bits, out = f"u{values.itemsize}", np.empty_like(values) if out is None else out
+    bits, out = f"u{values.itemsize}", np.empty_like(mask, values.dtype)
     np.multiply(values.view(bits), mask, out=out.view(bits))
     return out
 
@@ -22,21 +22,31 @@ def linear(x: HostArray, weight: HostArray, *bias: HostArray) -> Ruled:
 
 def relu(x: HostArray) -> Ruled:
     passes = ~(x <= 0)  # NaN does.
-    return masked(x, passes), [lambda g: masked(g, passes)]
+    return _masked(x, passes), [lambda g: _masked(g, passes)]
 
 
 def cross_entropy(logits: HostArray, labels: HostArray) -> Ruled:
     """The greatest term stays out of the sum, so that a loss near zero keeps its digits."""
-    first, labels = logits.argmax(-1, keepdims=True), labels[..., None]
-    shifted = logits - np.take_along_axis(logits, first, -1)
+    shape, logits = logits.shape, logits.reshape(-1, logits.shape[-1])
+    rows, first, own = np.arange(len(logits)), logits.argmax(1), labels.reshape(-1)
+    shifted = logits - logits[rows, first, None]
     terms = np.exp(shifted)
-    np.put_along_axis(terms, first, np.take_along_axis(terms, first, -1) - 1, -1)
-    rest = terms.sum(-1, keepdims=True)
+    terms[rows, first] -= 1
+    rest = terms.sum(1)
 
     def by_logits(g: HostArray) -> HostArray:
-        shares = np.exp(shifted)
-        own = np.where(labels == first, -rest, np.take_along_axis(shares, labels, -1) - 1 - rest)
-        np.put_along_axis(shares, labels, own, -1)
-        return shares * (g[..., None] / (1 + rest))  # type: ignore[no-any-return]
+        shares: HostArray = np.exp(shifted)
+        shares[rows, own] = np.where(own == first, -rest, shares[rows, own] - 1 - rest)
+        shares *= (g.reshape(-1) / (1 + rest))[:, None]
+        return shares.reshape(shape)
 
-    return (np.log1p(rest) - np.take_along_axis(shifted, labels, -1))[..., 0], [by_logits]
+    return (np.log1p(rest) - shifted[rows, own]).reshape(labels.shape), [by_logits]
+
+
+def weighted_mean(terms: HostArray, weights: HostArray, counts: HostArray) -> Ruled:
+    total = weights.sum()
+    mean = np.where(counts, terms, 0).sum() / total
+    return mean, [
+        lambda g: np.where(counts, g / total, 0),
+        lambda g: np.full_like(weights, -g * mean / total),
+    ]

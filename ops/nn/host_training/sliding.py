@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from functools import lru_cache, reduce
+from functools import lru_cache
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,10 +12,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ....array.array import Array
 from ....array.handle import HostArray
-from ....array.shapes import along
 from ....engines.mlx.host_rules import Ruled
 from ....kernels.library.stencils import Stencil
-from .dense import masked
+from ....kernels.runtime.arrays import row_strides
 
 if TYPE_CHECKING:
     from ..windows import Window
@@ -32,16 +32,17 @@ def conv(x: HostArray, weight: HostArray, *, window: Window, groups: int) -> Rul
     spans = sliding_window_view(padded, [s.reach + 1 for s in window], tuple(range(2, x.ndim)))
     steps = [*[s.stride for s in window], *[s.dilation for s in window]]
     patches = spans[:, :, *[slice(None, None, step) for step in steps]]
-    patches = np.moveaxis(patches, range(-dims, 0), range(2, 2 + dims))  # (N, C, *taps, *counts)
-    columns = patches.reshape(batch, groups, -1, math.prod(counts))
+    # As (C, *taps, N, *counts), all the batch is one product.
+    patches = np.moveaxis(patches, [1, *range(-dims, 0)], range(1 + dims))
+    columns = patches.reshape(groups, -1, batch * math.prod(counts))
     filters = weight.reshape(groups, -1, *weight.shape[1:])
 
     def grouped(g: HostArray) -> HostArray:
-        return g.reshape(batch, groups, -1, math.prod(counts))
+        return g.swapaxes(0, 1).reshape(*filters.shape[:2], -1)
 
     def by_input(g: HostArray) -> HostArray:
         """With the channels last, the sums run over long rows."""
-        seeds = grouped(g).transpose(1, 0, 3, 2).reshape(groups, -1, filters.shape[1])
+        seeds = grouped(g).mT
         total = np.zeros((groups, batch, *lengths, weight.shape[1]), g.dtype)
         for tap in np.ndindex(window.kernel):
             places = [
@@ -53,11 +54,11 @@ def conv(x: HostArray, weight: HostArray, *, window: Window, groups: int) -> Rul
         return np.moveaxis(total[:, :, *inside], (0, -1), (1, 2)).reshape(x.shape)
 
     def by_weight(g: HostArray) -> HostArray:
-        total: HostArray = (grouped(g) @ columns.mT).sum(0)
-        return total.reshape(weight.shape)
+        total: HostArray = columns @ grouped(g).mT
+        return total.mT.reshape(weight.shape)
 
     result = filters.reshape(*filters.shape[:2], -1) @ columns
-    return result.reshape(batch, len(weight), *counts), [by_input, by_weight]
+    return result.reshape(len(weight), batch, *counts).swapaxes(0, 1), [by_input, by_weight]
 
 
 @lru_cache(maxsize=16)
@@ -78,33 +79,32 @@ def slides_evenly(x: Array, *, stencil: Stencil, indices: bool) -> bool:
 
 
 def window_max(x: HostArray, *, stencil: Stencil, indices: bool) -> Ruled:
-    """Of equal values, the first in row order gets the gradient. So the last axis goes first."""
-    rules, greatest = [], x
-    for back, slices in enumerate(reversed(_slices(stencil) or []), 1):
-        greatest, rule = _greatest_of(greatest, x.ndim - back, slices)
-        rules.append(rule)
-    return greatest, [lambda g: reduce(lambda g, rule: rule(g), reversed(rules), g)]
-
-
-def _greatest_of(x: HostArray, axis: int, slices: list[slice]) -> tuple[HostArray, Any]:
-    """Each slice holds one tap of all the windows."""
-    places = [along(axis, one) for one in slices]
-    is_apart = slices[-1].start - slices[0].start < slices[0].step
-    shape, greatest, beats_earlier = x.shape, x[places[0]], []
-    for place in places[1:]:
-        before, greatest = greatest, np.maximum(greatest, x[place])
-        beats_earlier.append(wins := greatest != before)
+    """Of equal values, the first in row order gets the gradient."""
+    first, *others = product(*_slices(stencil) or [])
+    shape, strides = x.shape, row_strides(x.shape[-len(first) :])
+    plane = strides[0] * shape[-len(first)]
+    greatest = _at(x, first)
+    # How far each window's greatest element lies past its first. That grows with every tap.
+    offsets = np.zeros_like(greatest, np.min_scalar_type(plane))
+    for tap in others:
+        before, greatest = greatest, np.maximum(greatest, _at(x, tap))
+        wins = greatest != before
         if np.isnan(greatest.max()):
             wins &= ~np.isnan(before)
+        offset = sum((a.start - b.start) * n for a, b, n in zip(tap, first, strides, strict=True))
+        np.maximum(offsets, wins * offsets.dtype.type(offset), out=offsets)
 
     def by_input(g: HostArray) -> HostArray:
-        total, is_open = np.zeros(shape, g.dtype), np.ones(g.shape, bool)
-        for place, wins in zip(reversed(places), [*reversed(beats_earlier), True], strict=True):
-            is_open ^= (taken := is_open & wins)
-            if is_apart:
-                masked(g, taken, out=total[place])
-            else:
-                total[place] += masked(g, taken)
-        return total
+        total = np.zeros(math.prod(shape), g.dtype)
+        corners = np.arange(plane).reshape(shape[-len(first) :])[first].ravel()
+        places = np.arange(0, total.size, plane)[:, None] + corners
+        places += offsets.reshape(places.shape)
+        np.add.at(total, places.ravel(), g.ravel())
+        return total.reshape(shape)
 
-    return greatest if beats_earlier else greatest.copy(), by_input
+    return greatest, [by_input]
+
+
+def _at(x: HostArray, tap: tuple[Any, ...]) -> HostArray:
+    """That element of each window. NumPy's copy is quicker over gaps than its arithmetic."""
+    return x[..., *tap].copy("K")

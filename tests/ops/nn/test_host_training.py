@@ -35,6 +35,16 @@ CASES = {
     "relu of a scalar": (nn.relu, np.array(0.5)),
     "relu after a write": (written_between, quarters(3, 4)),
     "cross entropy": (lambda x: nn.cross_entropy(x, LABELS, reduction="none"), quarters(4, 3)),
+    "mean cross entropy": (
+        lambda x, weight: nn.cross_entropy(x, LABELS, weight**2 + 1),
+        quarters(4, 3),
+        quarters(3),
+    ),
+    "cross entropy of one row": (lambda x: nn.cross_entropy(x, LABELS[0]), quarters(3)),
+    "cross entropy of images": (
+        lambda x: nn.cross_entropy(x, LABELS.reshape(2, 2)),
+        quarters(2, 3, 2),
+    ),
     "conv1d": (lambda x, w: nn.conv1d(x, w, padding="same"), quarters(2, 7), quarters(3, 2, 4)),
     "conv2d": (
         lambda x, w: nn.conv2d(x, w, stride=(2, 1), padding=(3, 0), dilation=(1, 2), groups=2),
@@ -44,6 +54,12 @@ CASES = {
     "conv3d": (nn.conv3d, quarters(1, 2, 3, 4, 3), quarters(2, 2, 1, 2, 3)),
     "tiling pool": (lambda x: nn.max_pool2d(x, 2), with_specials(quarters(2, 3, 7, 6))),
     "overlapping pool": (lambda x: nn.max_pool2d(x, (3, 2), 1, dilation=(1, 2)), quarters(2, 6, 7)),
+    "pool of a volume": (lambda x: nn.max_pool3d(x, (2, 3, 2), 2), quarters(2, 5, 20, 17)),
+    "pool of a convolution": (
+        lambda x, w: nn.max_pool2d(nn.relu(nn.conv2d(x, w)), 2),
+        quarters(3, 2, 6, 7),
+        quarters(4, 2, 2, 2),
+    ),
     "pool of one": (lambda x: nn.max_pool1d(x, 1, 2), quarters(2, 5)),
 }
 
