@@ -108,7 +108,7 @@ def test_generation(benchmark, device, size, dtype, library):
     facts = {"name": f"generation {dtype}", "kind": "generation", "size": size, "library": library}
     benchmark.group = f"{facts['name']}, {size}"
     benchmark.extra_info.update(facts, calls=COUNT, first_run=time.perf_counter() - began)
-    assert benchmark.pedantic(generate, rounds=3) == tokens
+    assert benchmark.pedantic(generate, rounds=7, warmup_rounds=2) == tokens
     # In bfloat16, rounding decides between the likeliest tokens of a random model.
     if library == OURS and dtype == "float32" and "torch" in present(device):
         assert tokens == torch_generator(device, size, dtype)() and len(set(tokens)) > 1
