@@ -14,7 +14,7 @@ from ..dispatch.scope import current_scope
 from ..engines.base import QUIET
 from ..engines.mlx import memory
 from ..engines.mlx.evaluation import lock
-from ..engines.mlx.host_results import Cotangent, stand_in
+from ..engines.mlx.host_results import Cotangent, placeholder
 from ..engines.mlx.storage import Storage
 from .tracing import traced_input
 
@@ -36,7 +36,7 @@ class HostInputs:
 
     def primals(self) -> list[mx.array]:
         return [
-            traced_input(x) if stream is None else stand_in(x._shape, x._dtype._mlx, stream)
+            traced_input(x) if stream is None else placeholder(x._shape, x._dtype._mlx, stream)
             for x, stream in zip(self._arrays, self._streams, strict=True)
         ]
 

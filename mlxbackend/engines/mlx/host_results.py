@@ -1,4 +1,4 @@
-"""Arrays that NumPy holds under `grad`. MLX orders their rules, and sees only stand-ins."""
+"""Arrays that NumPy holds under `grad`. MLX orders their rules, and sees only placeholders."""
 
 import mlx.core as mx
 import numpy as np
@@ -55,6 +55,6 @@ class HostResult:
             return filled(self.place)  # type: ignore[return-value]
 
 
-def stand_in(shape: Shape, dtype: mx.Dtype, stream: mx.Stream) -> mx.array:
+def placeholder(shape: Shape, dtype: mx.Dtype, stream: mx.Stream) -> mx.array:
     """Zeros that take no memory."""
     return mx.broadcast_to(mx.array(0, dtype), shape, stream=stream)

@@ -19,7 +19,7 @@ from ...dispatch.scope import DIFFERENTIATED
 from ...kernels.runtime.target import as_default
 from ..base import QUIET
 from . import views
-from .host_results import Cotangent, HostResult, stand_in
+from .host_results import Cotangent, HostResult, placeholder
 from .transfer import import_host
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def with_host_rules(
         return [run(send, seed) for send in senders]
 
     values = np.asarray(values)
-    zeros = stand_in(values.shape, operands[0]._dtype._mlx, stream)
+    zeros = placeholder(values.shape, operands[0]._dtype._mlx, stream)
     custom = mx.custom_function(lambda *_: zeros)
     custom.vjp(pull_back)
     with as_default(stream):
@@ -81,6 +81,6 @@ def _sender(
 
     def send(seed: HostArray) -> mx.array:
         cotangent.add(np.asarray(rule(seed)).reshape(shape))
-        return stand_in(shape, dtype, stream)
+        return placeholder(shape, dtype, stream)
 
     return send

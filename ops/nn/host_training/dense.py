@@ -35,7 +35,8 @@ def cross_entropy(logits: HostArray, labels: HostArray) -> Ruled:
     rest = terms.sum(1)
 
     def by_logits(g: HostArray) -> HostArray:
-        shares: HostArray = np.exp(shifted)
+        shares: HostArray = terms.copy()
+        shares[rows, first] += 1
         shares[rows, own] = np.where(own == first, -rest, shares[rows, own] - 1 - rest)
         shares *= (g.reshape(-1) / (1 + rest))[:, None]
         return shares.reshape(shape)
