@@ -19,6 +19,20 @@ def dense_loss(nn, weights, x, labels):
     return nn.cross_entropy(nn.linear(x, *weights[-2:]), labels)
 
 
+def residual_loss(nn, weights, x, labels):
+    x = nn.linear(x, *weights[:2])
+    x = x + nn.gelu(nn.linear(nn.layer_norm(x, x.shape[-1:]), *weights[2:4]))
+    return nn.cross_entropy(nn.linear(x, *weights[4:]), labels)
+
+
+def regression_loss(nn, weights, x, labels):
+    """With operators for layers, as an author of array code writes it."""
+    y = x
+    for weight, bias in zip(weights[:-2:2], weights[1:-2:2], strict=True):
+        y = nn.tanh(y @ weight.T + bias)
+    return ((y @ weights[-2].T + weights[-1] - x[:, :10]) ** 2).mean()
+
+
 def dense_inputs(size, dtype):
     batch, width = DENSE[size]
     shapes = [(width, 784), (width,), (width, width), (width,), (10, width), (10,)]
@@ -29,6 +43,8 @@ def dense_inputs(size, dtype):
 NETWORKS = {
     "dense float32": (dense_loss, lambda size: dense_inputs(size, "float32")),
     "dense float64": (dense_loss, lambda size: dense_inputs(size, "float64")),
+    "residual": (residual_loss, lambda size: dense_inputs(size, "float32")),
+    "regression": (regression_loss, lambda size: dense_inputs(size, "float32")),
     "convolutional": (
         networks.convolutional_loss,
         lambda size: networks.batch_and_weights(ELEMENTS[size]),

@@ -13,11 +13,10 @@ from ..dispatch.guests import admitting_guests
 from ..dispatch.routing import detached
 from ..dispatch.scope import DIFFERENTIATED, isolated
 from ..engines.mlx.evaluation import lock
-from . import mlx_state
-from .host_inputs import HostInputs
+from . import host_gradients, mlx_state
 from .randomness import repeating
 from .taping import taped, taped_transform
-from .tracing import ArrayType, TracedFunction, hand_on
+from .tracing import ArrayType, TracedFunction, traced_input
 
 
 @taped_transform
@@ -149,7 +148,7 @@ def _backward(function: Callable[[Any], Any], arguments: Any) -> tuple[Any, Any]
     """The result of `function`, and the gradient of its first array."""
     parts, structure = trees.flatten(arguments, (Array, *mlx_state.module_class()))
     if not (modules := [one for one in parts if not isinstance(one, Array)]):
-        return _backward_by_arrays(function, arguments)
+        return _backward_by_arrays(function, parts, structure)
     own = [module.trainable_parameters() for module in modules]
 
     def with_modules(traced: list[Any]) -> Any:
@@ -159,7 +158,7 @@ def _backward(function: Callable[[Any], Any], arguments: Any) -> tuple[Any, Any]
         with mlx_state.lent(modules, trees.map_arrays(_as_mlx, lent), own):
             return function(trees.unflatten(structure, given))
 
-    result, gradients = _backward_by_arrays(with_modules, _trainable(parts))
+    result, gradients = _backward_by_arrays(with_modules, *trees.flatten(_trainable(parts)))
     return result, trees.unflatten(structure, gradients)
 
 
@@ -174,33 +173,41 @@ def _trainable(tree: Any) -> Any:
     return trees.map_arrays(mlx_state.trainable, tree, modules) if modules else tree
 
 
-def _backward_by_arrays(function: Callable[[Any], Any], arguments: Any) -> tuple[Any, Any]:
-    inputs, structure = trees.flatten(arguments)
-    on_host = HostInputs(inputs)
-    traced = TracedFunction("grad", DIFFERENTIATED, on_host.lent_to(function), arguments)
+def _backward_by_arrays(
+    function: Callable[[Any], Any], inputs: list[Array], structure: Any
+) -> tuple[Any, Any]:
+    def of_arrays(arrays: list[Array]) -> Any:
+        return function(trees.unflatten(structure, arrays))
+
+    backward = host_gradients.backward if host_gradients.are_at_hand(inputs) else _backward_in_mlx
+    result, gradients = backward(of_arrays, inputs)
+    return result, trees.unflatten(structure, gradients)
+
+
+def _backward_in_mlx(
+    function: Callable[[list[Array]], Any], inputs: Sequence[Array]
+) -> tuple[Any, list[Array]]:
+    traced = TracedFunction("grad", DIFFERENTIATED, function, inputs)
     forward: list[mx.array] = []
 
     def loss(*primals: mx.array) -> list[mx.array]:
         forward[:] = traced(*primals)
-        hand_on(waypoints := traced.take_waypoints())
-        xp, dtype = traced.output_types[0]
-        return [*waypoints, xp._device._mlx_engine.as_loss(forward[0], dtype)]
+        return traced.as_loss(forward[0])
 
-    try:
-        primals = on_host.primals()
-        with lock:
-            _, gradients = mx.vjp(loss, primals, [mx.array(1.0)])
-        count = len(traced.output_types)
-        types = [*traced.output_types, *map(ArrayType.of, inputs)]
-        wrapped = traced.wrap(types, [*forward[:count], *gradients, *forward[count:]], inputs)
-        on_host.complete(wrapped[count:])
-    finally:
-        on_host.withdraw()
-    return traced.shaped(wrapped[:count]), trees.unflatten(structure, wrapped[count:])
+    primals = list(map(traced_input, inputs))
+    with lock:
+        _, gradients = mx.vjp(loss, primals, [mx.array(1.0)])
+    count = len(traced.output_types)
+    types = [*traced.output_types, *map(ArrayType.of, inputs)]
+    wrapped = traced.wrap(types, [*forward[:count], *gradients, *forward[count:]], inputs)
+    return traced.shaped(wrapped[:count]), wrapped[count:]
 
 
 def _require_differentiable(tree: Any, name: str) -> None:
     """Any other leaf would come back as it is, in the place of its gradient."""
+    parts = tree if type(tree) in (list, tuple) else tree.values() if type(tree) is dict else [tree]
+    if {type(x) is Array and x._dtype.kind in "fc" for x in parts} == {True}:
+        return  # To spell out the paths for a message would slow a small step.
     tree = _trainable(tree)
     trees.require_arrays(tree, name, "grad: cannot differentiate by {}; pass an array")
     if not trees.arrays_of(tree):

@@ -15,14 +15,14 @@ TREE_FUNCTIONS: dict[str, Callable[..., Any]] = {}
 
 def taped_transform(transform: F) -> F:
     """For `transform(function, *options)`, which gives a function."""
-    name, signature = transform.__name__, inspect.signature(transform)
+    name, parameters = transform.__name__, list(inspect.signature(transform).parameters)
     TRANSFORMS[name] = transform
 
     @wraps(transform)
     def make(*given: Any, **given_by_name: Any) -> Any:
-        options = signature.bind(*given, **given_by_name).arguments
+        transformed = transform(*given, **given_by_name)
+        options = dict(zip(parameters, given, strict=False), **given_by_name)
         function = options.pop("function")
-        transformed = transform(function, **options)
 
         @wraps(function)
         def call(*args: Any, **kwargs: Any) -> Any:

@@ -74,6 +74,12 @@ class TracedFunction:
         taken, self._waypoints = self._waypoints, []
         return taken
 
+    def as_loss(self, first: mx.array) -> list[mx.array]:
+        """What `mx.vjp` gets, to differentiate the first array of the last call's result."""
+        hand_on(waypoints := self.take_waypoints())
+        xp, dtype = self.output_types[0]
+        return [*waypoints, xp._device._mlx_engine.as_loss(first, dtype)]
+
     def __call__(self, *inputs: mx.array) -> list[mx.array]:
         """The arrays of the result, and after them the evidence of each deferred check."""
         return unlocked(self._run, inputs)

@@ -196,6 +196,7 @@ class Activations(Family):
             ON_GPU,
             FEW_ROWS,
         ),
+        host_training.SOFTMAX,
         composite(lambda xp, x, axis: xp.special.softmax(x, axis)),
     )
 

@@ -56,6 +56,9 @@ def with_dims(dims: int, generic: Callable[Concatenate[int, P], R]) -> Callable[
 
 def floats(family: Family, **arrays: Array | None) -> list[Any]:
     """The arrays in their common dtype, which must be a real float. None stays None."""
+    found = [x._dtype for x in arrays.values() if x is not None]
+    if found.count(found[0]) == len(found) and found[0].kind == "f":
+        return list(arrays.values())
     given = {name: x for name, x in arrays.items() if x is not None}
     for name, x in given.items():
         if x.dtype.kind != "f":

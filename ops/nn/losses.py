@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import mlx.core as mx
 import numpy as np
@@ -38,6 +38,9 @@ from .common import (
     require_shape,
     widened,
 )
+
+if TYPE_CHECKING:
+    from ..._backend import MLXBackend
 
 Reduction: TypeAlias = Literal["mean", "sum", "none"]
 
@@ -83,6 +86,13 @@ _OF_ROWS = ShapeCondition(
 )
 
 
+def _mean_cross_entropy(
+    xp: MLXBackend, logits: Array, target: Array, *, ignore_index: int
+) -> Array:
+    options = (target, None, ignore_index, 0)
+    return xp.nn._of_labels("nn.cross_entropy", logits, xp.nn._cross_entropy, *options, "mean")
+
+
 class Losses(Family):
     _read_labels = TupleOp("nn.read_labels", native(_read_labels), host(_read_labels_numpy))
     #: The loss of each row of logits.
@@ -100,6 +110,10 @@ class Losses(Family):
         composite(
             lambda xp, terms, weights, counts: xp.sum(xp.where(counts, terms, 0)) / xp.sum(weights)
         ),
+    )
+    #: The usual loss as one op, for the CPU. A GPU has a plan for the steps of the composite.
+    _mean_cross_entropy = Op(
+        "nn.mean_cross_entropy", host_training.MEAN_CROSS_ENTROPY, composite(_mean_cross_entropy)
     )
 
     def _classes_last(self, input: Array, weight: Array | None) -> tuple[Array, Array | None]:
@@ -161,7 +175,10 @@ class Losses(Family):
         require_probability("label_smoothing", label_smoothing)
         ignore_index = integer("ignore_index", ignore_index)
         logits, weight = self._classes_last(input, weight)
-        if target.dtype.kind != "f":
+        is_usual = weight is None and not label_smoothing and reduction == "mean"
+        if is_usual and target.dtype.kind != "f" and logits._tracers and not self._device._is_gpu:
+            loss = self._mean_cross_entropy(logits, target, ignore_index=ignore_index)
+        elif target.dtype.kind != "f":
             options = (target, weight, ignore_index, label_smoothing, reduction)
             loss = self._of_labels("nn.cross_entropy", logits, self._cross_entropy, *options)
         else:

@@ -15,6 +15,7 @@ from ...dispatch.routes import ON_GPU, ShapeCondition, composite, kernel, native
 from ...dispatch.routing import Op, detached
 from ...dispatch.scope import DIFFERENTIATED
 from ...kernels.library import normalization
+from . import host_training
 from .common import (
     FEW_ROWS,
     UNBATCHED,
@@ -117,6 +118,7 @@ class Normalization(Family):
             differentiable=False,
         ),
         native(_layer_norm_mlx, ON_GPU, _NOT_EMPTY, _WHOLE_PACKS, _FITS_THREADGROUP, FEW_ROWS),
+        host_training.LAYER_NORM,
         composite(_layer_norm),
     )
     _rms_norm = Op(

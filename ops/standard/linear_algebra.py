@@ -38,6 +38,7 @@ from ...kernels.library import matmul
 from ...kernels.library.common import MAX_SIZE
 from ...kernels.library.cuda import blas
 from ...kernels.runtime.arrays import Strided
+from . import host_training
 from .derivatives import summed_to
 
 if TYPE_CHECKING:
@@ -157,6 +158,7 @@ def require_matrices(x: Array, *, square: bool = False) -> None:
 class LinearAlgebra(Family):
     _matmul = Op(
         "matmul",
+        host_training.MATMUL,
         on_views(
             blas.matmul,
             BY_LIBRARY,

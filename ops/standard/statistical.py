@@ -29,7 +29,7 @@ from ...dispatch.routes import (
 )
 from ...dispatch.routing import Op
 from ...engines.mlx.reductions import fused_reduction
-from . import host_sums
+from . import host_sums, host_training
 from .accumulation import (
     FIRST_ORDER,
     accumulating_mlx,
@@ -108,6 +108,7 @@ def _extreme_vjp(
 class Statistical(Family):
     _sum = Op(
         "sum",
+        host_training.SUM,
         fused_reduction("Sum"),
         native(accumulating_mlx(mx.sum)),
         by_parts("sum"),

@@ -31,7 +31,7 @@ from ...dispatch.ufuncs import planned_by_type
 from ...engines.mlx.fusion import IS_ON, fused, per_element
 from ...kernels.library import mathematical
 from ...kernels.runtime.target import Target
-from . import derivatives
+from . import derivatives, host_training
 from .complex_formulas import FORMULAS
 from .statistical import Mask
 from .ufunc_options import Outs, with_options
@@ -205,7 +205,7 @@ def _routed(name: str, *routes: Route, constant: bool) -> Op:
 
     *others, last = routes
     chained = fused(name, *own_kernel(name), *others, result=result)
-    routes = (*chained, *_complex_formula(name), last)
+    routes = (*host_training.ELEMENTWISE.get(name, ()), *chained, *_complex_formula(name), last)
     return Op(name, *routes, vjp=derivatives.rule(name), constant=constant)
 
 

@@ -32,7 +32,9 @@ def numpys_products(monkeypatch):
 
 @pytest.mark.parametrize(("rows", "dtype"), [(63, "float32"), (64, "float32"), (64, "float16")])
 def test_numpy_multiplies_from_a_size_on_where_it_has_blas(numpys_products, rows, dtype):
-    mlxbackend.grad(energy)(xp.ones((rows, 64), dtype=dtype), xp.ones((64, 64), dtype=dtype))
+    """For a factor that one of MLX's ops has made. Arguments go to NumPy at any size."""
+    gradient = mlxbackend.grad(lambda a, b: energy(xp.sin(a), b))
+    gradient(xp.ones((rows, 64), dtype=dtype), xp.ones((64, 64), dtype=dtype))
     is_numpys = sys.platform == "linux" and (rows, dtype) == (64, "float32")
     assert numpys_products == [(64, 64)] * 2 * is_numpys
 

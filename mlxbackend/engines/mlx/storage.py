@@ -17,7 +17,7 @@ from ...kernels.runtime.arrays import AnyArray, Packed, bits_of, moved
 from . import chains, checks, memory, pacing, waypoints
 from .checks import Check
 from .evaluation import evaluate, lock
-from .host_results import Cotangent, HostResult
+from .host_results import HostResult
 from .layouts import Layout
 from .processor import Processor
 from .terms import Term
@@ -224,13 +224,6 @@ class Storage:
             return self.data
         memory.count_host(self.data)
         return self.data
-
-    def hold_on_host(
-        self, values: HostArray, cotangent: Cotangent, stream: mx.Stream | None
-    ) -> None:
-        """From now on, the data only marks where `values` belong in MLX's graph."""
-        assert isinstance(self.data, mx.array)
-        self.data = self.known = HostResult(values, self.data, cotangent, stream)
 
     def become(self, other: Storage) -> None:
         self.version += 1

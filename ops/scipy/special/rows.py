@@ -24,7 +24,7 @@ from ....kernels.library import special as kernels
 from ....kernels.runtime.target import Target
 from ...standard import derivatives
 from ...standard.ufuncs import as_they_are, own_kernel, table_op
-from . import by_scipy, formulas
+from . import by_scipy, formulas, host_training
 from .slopes import SLOPES
 
 if TYPE_CHECKING:
@@ -85,7 +85,12 @@ def routed(name: str, kernel_name: Callable[[int], str] | None = None) -> Op:
     else:
         routes = [per_element(launch, _REAL)] * (name in kernels.NAMES) + [host(on_host)]
     label = f"special.{name}"
-    return Op(label, *routes, vjp=derivatives.rule(label, SLOPES[name]))
+    return Op(
+        label,
+        *host_training.ROUTES.get(name, ()),
+        *routes,
+        vjp=derivatives.rule(label, SLOPES[name]),
+    )
 
 
 def _row(name: str, parameters: str, doc: str) -> Any:

@@ -1,4 +1,4 @@
-"""The layers that NumPy differentiates on a Linux CPU. Under `checkpoint`, the composites do."""
+"""What NumPy differentiates on a Linux CPU. Under `checkpoint`, the composites do."""
 
 import sys
 
@@ -27,8 +27,15 @@ def written_between(x):
     return nn.relu(y.T[::-1] - 1)
 
 
+def after_product(function):
+    """Arithmetic is NumPy's only behind a product. That with the identity changes nothing."""
+    return lambda x, *others: function((x[..., None] @ ONE[x.dtype.name])[..., 0], *others)
+
+
+ONE = {dtype: xp.ones((1, 1), dtype=dtype) for dtype in ("float32", "float64")}
+CLASSES = xp.asarray([2, 0, 0, 1], dtype="uint8")
 LABELS = xp.asarray([2, 0, -100, 1])
-CASES = {
+LAYERS = {
     "linear": (nn.linear, quarters(2, 3, 4), quarters(5, 4), quarters(5)),
     "linear without bias": (nn.linear, quarters(4), quarters(5, 4)),
     "relu": (nn.relu, with_specials(quarters(5, 6))),
@@ -39,6 +46,18 @@ CASES = {
         lambda x, weight: nn.cross_entropy(x, LABELS, weight**2 + 1),
         quarters(4, 3),
         quarters(3),
+    ),
+    "usual cross entropy": (lambda x: nn.cross_entropy(x, CLASSES), quarters(4, 3)),
+    "cross entropy that ignores a class": (
+        lambda x: nn.cross_entropy(x, CLASSES, ignore_index=0),
+        quarters(4, 3),
+    ),
+    "cross entropy of columns": (lambda x: nn.cross_entropy(x.T, CLASSES), quarters(3, 4)),
+    "layer norm": (lambda x: nn.layer_norm(x.T, 3), quarters(3, 4)),
+    "layer norm with a weight": (lambda x, w: nn.layer_norm(x, 4, w), quarters(4), quarters(4)),
+    "layer norm with a bias": (
+        lambda x, *affine: nn.layer_norm(x, (3, 4), *affine),
+        *[quarters(2, 3, 4), quarters(3, 4), quarters(4, 3).T],
     ),
     "cross entropy of one row": (lambda x: nn.cross_entropy(x, LABELS[0]), quarters(3)),
     "cross entropy of images": (
@@ -62,6 +81,28 @@ CASES = {
     ),
     "pool of one": (lambda x: nn.max_pool1d(x, 1, 2), quarters(2, 5)),
 }
+PRODUCTS = {
+    "product": (xp.matmul, quarters(3, 4), quarters(4, 5)),
+    "product of transposes": (lambda a, b: a.T @ b.T[::-1], quarters(4, 3), quarters(5, 4)),
+    "product with a vector": (xp.matmul, quarters(4), quarters(4, 2)),
+    "product with one matrix": (xp.matmul, quarters(2, 3, 4), quarters(4, 5)),
+    "products that broadcast": (xp.matmul, quarters(2, 1, 3, 4), quarters(3, 4, 2)),
+}
+UNARY = [xp.negative, xp.square, xp.sqrt, xp.exp, xp.log, xp.tanh, nn.sigmoid, nn.gelu]
+BINARY = [xp.add, xp.subtract, xp.multiply, xp.divide, xp.maximum]
+FOLLOWING = {
+    **{one.__name__: (one, with_specials(8 * quarters(5, 6))) for one in UNARY},
+    **{f"{one.__name__} of a scalar": (one, np.array(0.5)) for one in UNARY},
+    **{one.__name__: (one, with_specials(quarters(5, 1, 6)), quarters(4, 1)) for one in BINARY},
+    **{f"{one.__name__} of scalars": (one, np.array(0.5), np.array(0.5)) for one in BINARY},
+    "sum": (xp.sum, quarters(3, 4)),
+    "sum of axes": (lambda x: xp.sum(x, axis=(0, 2)), quarters(2, 3, 4)),
+    "mean that keeps an axis": (lambda x: xp.mean(x, axis=1, keepdims=True), quarters(3, 4)),
+    "softmax": (lambda x: nn.softmax(x, 0), with_specials(quarters(3, 12))),
+    "softmax of one": (lambda x: nn.softmax(x, 1), quarters(3, 1)),
+}
+CASES = LAYERS | PRODUCTS
+CASES |= {name: (after_product(one), *values) for name, (one, *values) in FOLLOWING.items()}
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -71,14 +112,22 @@ def test_values_and_gradients_are_the_composites(name, dtype):
     arrays = [xp.asarray(x, dtype=dtype) for x in values]
     shape = function(*arrays).shape
     seed = xp.asarray(np.random.default_rng(0).uniform(1, 2, shape), dtype=dtype)
+    in_numpy = []
+
+    def watched(*arrays):
+        result = function(*arrays)
+        in_numpy.append(result._held.storage.known is not None)
+        return result
+
     with xp.profile() as profile:
-        value, gradients = xp.vjp(function, arrays, seed)
+        value, gradients = xp.vjp(watched, arrays, seed)
     wanted, by_composites = xp.vjp(xp.checkpoint(function), arrays, seed)
     for found, one in zip((value, *gradients), (wanted, *by_composites), strict=True):
         tolerance = 30 * np.finfo(dtype).eps
         np.testing.assert_allclose(found, one, rtol=tolerance, atol=tolerance, strict=True)
-    parts = {"matmul", "argmax", "exp", "nn.threshold"} & {row.op for row in profile.rows}
-    assert not parts or sys.platform != "linux"
+    parts = {"matmul", "argmax", "exp", "nn.threshold", "sqrt"} & {row.op for row in profile.rows}
+    is_numpys = not parts if name in LAYERS else in_numpy == [True]
+    assert is_numpys or sys.platform != "linux"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it is a route for Linux")
@@ -103,3 +152,16 @@ def test_an_input_that_is_kept_does_not_follow_its_source():
     x[:] = 5
     value, _ = xp.value_and_grad(lambda y: xp.sum(nn.relu(kept[0]) * y))(xp.ones(2))
     assert value == 2
+
+
+@pytest.mark.parametrize("label", [-1, 3, 2**40])
+def test_a_label_that_is_no_class_is_refused(label):
+    with pytest.raises(IndexError, match="none of the 3 classes"):
+        xp.grad(nn.cross_entropy)(xp.zeros((2, 3)), xp.asarray([0, label]))
+
+
+def test_a_long_sum_down_a_column_keeps_its_digits():
+    x = xp.full((400_000, 2), 500.1, dtype="float32")
+    loss = xp.value_and_grad(lambda b: xp.sum((nn.relu(b) * x), axis=0)[0])
+    value, gradient = loss(xp.ones(2, dtype="float32"))
+    np.testing.assert_allclose([value, gradient[0]], 400_000 * 500.1, 1e-5)
