@@ -4,14 +4,8 @@ from runs import OURS, Run
 from tables import hardware, ms, ratio, table
 
 _TOKENS = 64
-_BATCHES = {
-    "dense": {
-        "small": "4 rows, 64 wide",
-        "tenth": "128 rows, 512 wide",
-        "full": "512 rows, 1,024 wide",
-    },
-    "convolutional": {"small": "2 images", "tenth": "8 images", "full": "32 images"},
-}
+_ROWS = {"small": "4 rows, 64 wide", "tenth": "128 rows, 512 wide", "full": "512 rows, 1,024 wide"}
+_IMAGES = {"small": "2 images", "tenth": "8 images", "full": "32 images"}
 
 
 def generation_sections(run: Run) -> list[str]:
@@ -33,7 +27,8 @@ def generation_sections(run: Run) -> list[str]:
 def training_sections(run: Run) -> list[str]:
     def row(name: str, size: str) -> list[str]:
         ours, peer = (run.seconds(name, one, size) for one in (OURS, "torch"))
-        return [f"{name}, {_BATCHES[name.split()[0]][size]}", ms(ours), ms(peer), ratio(ours, peer)]
+        batch = (_IMAGES if name.startswith("convolutional") else _ROWS)[size]
+        return [f"{name}, {batch}", ms(ours), ms(peer), ratio(ours, peer)]
 
     rows = [
         row(name, size) for name in run.names("training") for size in ("full", "tenth", "small")
@@ -41,5 +36,8 @@ def training_sections(run: Run) -> list[str]:
     return [
         "## Training on a Linux CPU",
         hardware(run),
+        "The dense networks have three linear layers, ReLU and cross entropy. The residual one has"
+        " layer norm and GELU. The regression is written with `@`, `tanh` and a mean square. A step"
+        " includes the update of the weights. The target is a ratio below 2.",
         table(["One eager step", "Ours, ms", "PyTorch, ms", "Ours / PyTorch"], rows),
     ]

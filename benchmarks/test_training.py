@@ -7,7 +7,7 @@ import numpy as np
 from libraries import OURS, present, runner_of
 from workload import integers, normal
 
-#: The batch and the hidden width. The smallest products are on the far side of NumPy's threshold.
+#: The batch and the hidden width.
 DENSE = {"small": (4, 64), "tenth": (128, 512), "full": (512, 1024)}
 #: Of the convolutional network's batches: 2, 8 and 32 images.
 ELEMENTS = {"small": 2**19, "tenth": 2**21, "full": 2**23}

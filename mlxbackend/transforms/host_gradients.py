@@ -27,11 +27,12 @@ from .tracing import ArrayType, TracedFunction, traced_input
 
 def are_at_hand(arrays: Sequence[Array]) -> bool:
     """Whether `backward` can differentiate by these."""
-    if current_scope().trace or not CPU.traits.has_reference_blas:
+    if current_scope().trace:
         return False
     for x in arrays:
         is_float = x._dtype is float32 or x._dtype is float64
-        if not (is_float and x.device.kind == "cpu" and x._engine._is_ready(x._held)):
+        is_on_linux_cpu = x.device._mlx_engine.traits.has_reference_blas
+        if not (is_float and is_on_linux_cpu and x._engine._is_ready(x._held)):
             return False
     return True
 
@@ -154,7 +155,7 @@ class _Results:
             owner = values = values.copy()
         self._buffers.add(id(owner))
         if not (checks := self._carrier.checks):
-            return xp._device._engine._wrap_host(xp, values, dtype)
+            return xp._device._engine_for(dtype)._wrap_host(xp, values, dtype)
         x = xp._device._mlx_engine._wrap_host(xp, values, dtype)  # Only it can defer errors.
         x._held.checks = checks
         return x

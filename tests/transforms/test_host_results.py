@@ -198,3 +198,25 @@ def test_steps_leave_nothing_for_the_garbage_collector(between):
         tracemalloc.stop()
         gc.enable()
     assert left < 2 * w.nbytes
+
+
+def test_a_constant_may_be_written_after_a_rule_has_read_it():
+    def loss(x):
+        factors = xp.asarray([2.0, 3.0])
+        first = nn.relu(x) * factors
+        factors[0] = 10
+        factors *= 2
+        return xp.sum(first + nn.relu(x) * factors)
+
+    assert xp.grad(loss)(xp.ones(2)).tolist() == [22, 9]
+
+
+def test_the_automatic_device_has_the_same_gradients():
+    def step(xp):
+        w = xp.asarray(np.asarray(matrix(4, 0)))
+        return w - xp.grad(lambda w: xp.mean(xp.tanh(w @ w.T + w[0]) ** 2))(w)
+
+    auto = mlxbackend.MLXBackend("auto")
+    found = step(auto)
+    assert found.device == auto.ones(1).device
+    np.testing.assert_allclose(found, step(xp), 1e-12, strict=True)
