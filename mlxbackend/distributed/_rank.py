@@ -57,7 +57,8 @@ def supervise(script: list[str]) -> int:
         reader.join(1)  # A process that the script left behind may hold the pipe open.
     status = exit_status(child.returncode)
     if status and not stopping.is_set():
-        print(f"mlxbackend: rank {rank} failed with status {status}", file=sys.stderr, flush=True)
+        # It must begin a line, and MLX's launcher may be halfway through one of its own.
+        os.write(2, f"\nmlxbackend: rank {rank} failed with status {status}\n".encode())
     return status
 
 

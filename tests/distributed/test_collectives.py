@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from mlxbackend.distributed import _rank
+
 EVERY_COLLECTIVE = Path(__file__).with_name("every_collective.py")
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "docs" / "examples" / "data_parallel.py"
@@ -217,6 +219,14 @@ def test_ctrl_c_leaves_no_process(launcher, engine):
         os.kill(process.pid, 2)
         assert process.wait(100) == 130
     assert_gone(pids, 2)
+
+
+def test_a_failure_is_seen_behind_half_a_line(tmp_path):
+    (script := tmp_path / "fails.py").write_text("raise SystemExit(5)")
+    command, variables = [sys.executable, "-P", _rank.__file__, script], {"MLX_RANK": "1"}
+    errors = subprocess.run(command, env=os.environ | variables, capture_output=True).stderr
+    found = map(_rank.FAILURE.match, (b"[WARN] " + errors).splitlines())
+    assert [one[1] for one in found if one] == [b"5"]
 
 
 def test_a_host_file_goes_to_mlxs_launcher(launcher):
