@@ -95,13 +95,18 @@ def vmap_along(target: Target, function: Callable[[Any, int], AnyArray], axis: i
     return rule
 
 
-def batch_first(stream: mx.Stream, arrays: Sequence[A], axes: Sequence[int | None]) -> list[A]:
+def batch_first(
+    stream: mx.Stream,
+    arrays: Sequence[A],
+    axes: Sequence[int | None],
+    broadcast: Callable[..., mx.array] = mx.broadcast_to,
+) -> list[A]:
     """The arguments of a vmap rule, each with the batch as its first axis."""
     size: int = next(arrays[i].shape[axis] for i, axis in enumerate(axes) if axis is not None)
 
     def in_front(x: Any, axis: int | None) -> Any:
         if axis is None:
-            return moved(mx.broadcast_to, x, (size, *bits_of(x).shape), stream=stream)
+            return moved(broadcast, x, (size, *bits_of(x).shape), stream=stream)
         return moved(mx.moveaxis, x, axis, 0, stream=stream)
 
     return [in_front(*pair) for pair in zip(arrays, axes, strict=True)]

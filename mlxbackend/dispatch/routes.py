@@ -103,6 +103,8 @@ class Route:
     takes_packed: bool = False
     #: Under vmap, MLX's rule is right for an operand that all members share, such as a table.
     shares_operands: bool = False
+    #: A native op that broadcasts all its operands, and leaves their gradients' sums to MLX.
+    broadcasts: bool = False
     #: A native op that reads its operands at any address, and never returns one of them.
     takes_offsets: bool = False
     #: A native op that copies its operands into a new buffer, from any address.

@@ -90,7 +90,10 @@ def _moved(tree: Any, source: int, destination: int) -> Any:
 
 
 def _tied(batched: Array, x: Array) -> Array:
-    """MLX would broadcast a result that no slice changes, and sum packed cotangents as bits."""
-    if x.dtype not in x.device._mlx_engine.traits.packed or not x._tracers & DIFFERENTIATED:
+    """MLX would broadcast a result that no slice changes, and add up its cotangents itself.
+
+    That loses digits, and treats packed ones as integers.
+    """
+    if not x._tracers & DIFFERENTIATED:
         return x
     return with_vjp(lambda x, _: x._copy(), lambda _, __, pulled: [pulled, None], [x, batched])  # type: ignore[no-any-return]

@@ -10,6 +10,7 @@ from ...array.array import Array
 from ...dispatch.family import Family, op
 from ...dispatch.routes import ON_GPU, ShapeCondition, composite, native
 from ...dispatch.routing import Op, detached
+from ...engines.mlx.broadcasts import broadcast_to
 from ...engines.mlx.gradients import with_vjp
 from ...transforms.randomness import DEFAULT_SOURCE
 from ..random.draws import Draw
@@ -26,7 +27,8 @@ from .common import (
 
 
 def _linear_mlx(x: mx.array, weight: mx.array, bias: mx.array, *, stream: mx.Stream) -> mx.array:
-    return mx.addmm(bias, x, mx.transpose(weight, stream=stream), stream=stream)
+    rows = broadcast_to(bias, (len(x), len(weight)), stream)
+    return mx.addmm(rows, x, mx.transpose(weight, stream=stream), stream=stream)
 
 
 def _with_gradient_scaled(x: Array, factors: Array) -> Array:

@@ -13,7 +13,7 @@ from ...array.dtypes import DType
 from ...array.shapes import MAX_LENGTH, along, replaced
 from ...dispatch.routes import CallCondition, Route, StaticCondition, composite
 from ...dispatch.scope import DIFFERENTIATED, current_scope
-from ...engines.mlx import views
+from ...engines.mlx.complex_parts import from_parts
 from ...kernels.runtime.arrays import bits_of
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def accumulating_mlx(function: Callable[..., mx.array]) -> Callable[..., mx.arra
             x = x.astype(work, stream=stream)
             parts = (part(x, stream=stream) for part in (mx.real, mx.imag))
             real, imag = (run(p, dtype=dtypes.float32, stream=stream, **options) for p in parts)
-            return bits_of(views.from_parts(real, imag, stream))
+            return bits_of(from_parts(real, imag, stream))
         if function is mx.sum and dtype is dtypes.float64 and x.size > _BLOCK:
             return _sum_in_blocks(x.astype(work, stream=stream), **options, stream=stream)
         if function is mx.sum and stream.device.type == mx.cpu and dtype.kind == "f":

@@ -19,8 +19,8 @@ from ...dispatch.plans import stay_unplanned
 from ...dispatch.routes import FLOAT32, PACKED, StaticCondition, composite, host, native
 from ...dispatch.routing import Op
 from ...engines.devices import DeviceLike
+from ...engines.mlx.complex_parts import from_parts
 from ...engines.mlx.fusion import fused, per_element
-from ...engines.mlx.views import from_parts
 from ...kernels.library import mathematical
 
 if TYPE_CHECKING:

@@ -71,10 +71,12 @@ def _round_parts(xp: Any, z: Array) -> Any:
 
 
 class Elementwise(Family):
-    add = binary("add", "x1 + x2.", native(mx.add))
-    subtract = binary("subtract", "x1 - x2.", native(mx.subtract))
-    multiply = binary("multiply", "x1 * x2.", native(mx.multiply))
-    divide = binary("divide", "x1 / x2. Integers give float64.", native(mx.divide, REAL))
+    add = binary("add", "x1 + x2.", native(mx.add, broadcasts=True))
+    subtract = binary("subtract", "x1 - x2.", native(mx.subtract, broadcasts=True))
+    multiply = binary("multiply", "x1 * x2.", native(mx.multiply, broadcasts=True))
+    divide = binary(
+        "divide", "x1 / x2. Integers give float64.", native(mx.divide, REAL, broadcasts=True)
+    )
     floor_divide = binary(
         "floor_divide",
         "x1 // x2. An integer divided by zero gives 0.",

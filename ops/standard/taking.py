@@ -15,9 +15,18 @@ from ...array.handle import HostArray
 from ...array.outputs import Out
 from ...array.shapes import Shape, as_axis, broadcast, replaced, require_choice
 from ...dispatch.family import Family, Verifier, op
-from ...dispatch.routes import UNTRACED, ShapeCondition, host, kernel, native
+from ...dispatch.routes import (
+    UNTRACED,
+    Route,
+    ShapeCondition,
+    StaticCondition,
+    composite,
+    host,
+    kernel,
+    native,
+)
 from ...dispatch.routing import OPS, Op, TupleOp
-from ...dispatch.scope import current_scope
+from ...dispatch.scope import DIFFERENTIATED, current_scope
 from ...engines.mlx.fusion import fused, is_dense
 from ...kernels.library import gather
 from ...kernels.runtime.arrays import COMPLEX128, AnyArray, moved
@@ -64,6 +73,21 @@ def _take_along_axis_mlx(x: AnyArray, indices: mx.array, *, axis: int, stream: m
     return moved(mx.take_along_axis, x, indices, axis, stream=stream)
 
 
+def _through_float32(name: str) -> Route:
+    """MLX's gradient adds in the array's dtype: in bfloat16, 256 uses of a row would stop it."""
+
+    def run(xp: Any, x: Array, indices: Array, *, axis: int) -> Any:
+        return xp._cast(OPS[name].run(xp, xp._cast(x, dtypes.float32), indices, axis=axis), x.dtype)
+
+    return composite(
+        run,
+        StaticCondition(
+            "it is for grad of 16-bit floats",
+            lambda s: s.dtype in dtypes.HALVES and bool(s.tracers & DIFFERENTIATED),
+        ),
+    )
+
+
 def _gather_vjp(
     name: str, xp: Any, operands: tuple[Array, ...], _: Array, pulled: Array, axis: int
 ) -> Any:
@@ -82,6 +106,7 @@ class Taking(Family):
             ShapeCondition("the array is strided or too large", _suits_gather_kernel),
             takes_packed=True,
         ),
+        _through_float32("take"),
         native(_take_mlx, takes_packed=True, shares_operands=True),
         host(_take_numpy),
         vjp=partial(_gather_vjp, "take"),
@@ -133,6 +158,7 @@ class Taking(Family):
 
     _take_along_axis = Op(
         "take_along_axis",
+        _through_float32("take_along_axis"),
         native(_take_along_axis_mlx, takes_packed=True, shares_operands=True),
         host(np.take_along_axis),
         vjp=partial(_gather_vjp, "take_along_axis"),

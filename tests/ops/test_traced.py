@@ -229,18 +229,20 @@ def test_compile_gives_the_eager_values(xp, name, dtype, rtol):
         np.testing.assert_allclose(result, function(np, x), rtol=rtol, atol=rtol / 10)
 
 
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-4), ("float64", 1e-7)])
 @pytest.mark.parametrize("name", FIXED_SHAPE)
-def test_grad_and_vmap_of_float64_nest_in_either_order(xp, name):
+def test_grad_and_vmap_nest_in_either_order(xp, name, dtype, tolerance):
     function, batch = FIXED_SHAPE[name], np.stack([X, X + 0.01 * np.sin(X * 9)])
-    expected, x = [finite_differences(function, one) for one in batch], xp.asarray(batch)
+    expected = [finite_differences(function, one) for one in batch]
+    x = xp.asarray(batch, dtype=dtype)
 
     def total(x):
         return loss(xp, function(xp, x))
 
-    with forbid_fallback():
+    with on_device(dtype):
         results = vmap(grad(total))(x), grad(lambda x: xp.sum(vmap(total)(x)))(x)
     for result in results:
-        np.testing.assert_allclose(result, expected, 1e-7, 1e-7)
+        np.testing.assert_allclose(result, expected, tolerance, tolerance)
 
 
 @pytest.mark.parametrize("transform", [compile, vmap])

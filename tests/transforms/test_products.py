@@ -111,6 +111,23 @@ def test_a_rule_holds_on_either_side_of_vmap(xp):
     assert by_row.tolist() == [[10, 10], [10, 10]]
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_rule_holds_for_an_array_that_an_inner_transform_captures(xp, dtype):
+    tripled = xp.custom_vjp(lambda w: w.copy(), lambda _, __, g: (3 * g,))
+    x, w = xp.asarray([1, 4], dtype=dtype), xp.asarray(2, dtype=dtype)
+
+    def slope(transform):
+        return xp.grad(lambda w: xp.sum(transform(lambda x: xp.sum(tripled(w) * x * x))(x)))(w)
+
+    assert (slope(xp.vmap), slope(xp.compile), slope(xp.grad)) == (51, 51, 30)
+
+
+def test_checkpoint_refuses_a_captured_array_that_only_a_rule_takes(xp):
+    same = xp.custom_vjp(lambda w: w.copy(), lambda _, __, g: (g,))
+    with pytest.raises(TraceError, match="under checkpoint took an array with a gradient"):
+        xp.grad(lambda w: xp.checkpoint(lambda x: same(w) * x)(2 * w))(xp.ones(()))
+
+
 def test_a_second_result_passes_through_grad(xp):
     def loss(x):
         return xp.sum(x * x), {"largest": xp.argmax(x), "note": "kept"}

@@ -22,6 +22,7 @@ from ...kernels.runtime.arrays import A, AnyArray, Packed, bits_of, zeros
 from ...kernels.runtime.rules import batch_first, differentiable_take, fronted
 from ...kernels.runtime.target import as_default
 from ..base import Operands, Options, run_on_host
+from .broadcasts import broadcast_to
 
 if TYPE_CHECKING:
     from ..._backend import MLXBackend
@@ -32,8 +33,8 @@ def aligned(arrays: Sequence[A], stream: mx.Stream, *, broadcasts: bool = True) 
 
     def identity(bits: Sequence[mx.array]) -> Any:
         def rule(given: Any, axes: Any) -> tuple[Any, list[int]]:
-            # An outer vmap gets its turn.
-            return identity(batch_first(stream, given, axes)), [0] * len(bits)
+            stacks = batch_first(stream, given, axes, broadcast_to)
+            return identity(stacks), [0] * len(bits)  # An outer vmap gets its turn.
 
         function = mx.custom_function(lambda *given: list(given))
         function.vmap(rule)

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import mlx.core as mx
 
+from ...array.shapes import broadcast
 from ...dispatch.routes import Kind, Route, Runner, Stage
-from ...dispatch.scope import ABSTRACT, current_scope
+from ...dispatch.scope import ABSTRACT, DIFFERENTIATED, current_scope
 from ...kernels.runtime.arrays import AnyArray
 from ..base import Operands, Options, run_on_arrays, run_on_host
 from . import alone, pacing, recording
 from .batching import run_aligned, run_in_loop
+from .broadcasts import broadcast_to
 from .constants import RESIDENT_SIZE, Constant
 from .processor import CPU, Processor
 from .storage import View
@@ -67,6 +69,11 @@ def call_native(route: Route, engine: MLXEngine, operands: Operands, options: Op
                 arrays[i] = dense(arrays[i], stream)
         elif at_any_offset and type(x._held) is View and type(arrays[i]) is mx.array:
             parts.append(arrays[i])
+    if route.broadcasts and tracers & DIFFERENTIATED:
+        shape = broadcast(*[x._shape for x in operands])
+        for i, x in enumerate(operands):
+            if x._shape != shape and x._tracers & DIFFERENTIATED:
+                arrays[i] = broadcast_to(arrays[i], shape, stream)
     if tracers & ABSTRACT:
         return run_aligned(route, arrays, options, stream)
     return alone.holding(route.run(*arrays, **options, stream=stream), parts)

@@ -19,6 +19,7 @@ from ...dispatch.scope import ABSTRACT, DIFFERENTIATED, Trace, changed_scope, cu
 from ...kernels.runtime.arrays import Packed, bits_of
 from ...kernels.runtime.rules import fronted
 from ...kernels.runtime.target import as_default
+from .broadcasts import broadcast_to
 from .evaluation import unlocked
 from .storage import Storage
 
@@ -37,6 +38,8 @@ def with_vjp(function: Callable[..., Any], vjp: Vjp, inputs: Sequence[Array]) ->
     if not any(is_needed):
         return function(*inputs)
     xp, engine = inputs[0]._backend, inputs[0]._backend._device._mlx_engine
+    for x in inputs:  # A transform must know what it captures, which the detached copies hide.
+        x._engine._note_use(x._held)
     result = function(*map(detached, inputs))
     is_single = isinstance(result, Array)
     results = (result,) if is_single else tuple(result)
@@ -122,7 +125,7 @@ def _attached(
             if axis is not None:
                 return mx.moveaxis(bits, axis, 0, stream=stream)
             if dtype not in engine.traits.packed or not current_scope().tracers & DIFFERENTIATED:
-                return mx.broadcast_to(bits, (length, *bits.shape), stream=stream)
+                return broadcast_to(bits, (length, *bits.shape), stream)
             (x,) = _traced(xp, [bits], [dtype])
             return bits_of(engine.unwrap(x._view(Broadcast((length, *x._shape)))))
 

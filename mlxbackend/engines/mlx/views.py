@@ -19,8 +19,9 @@ from ...dispatch.scope import current_scope
 from ...kernels.library.common import MAX_SIZE
 from ...kernels.runtime.arrays import COMPLEX128, AnyArray, Packed, bits_of, moved
 from ...kernels.runtime.rules import fronted
-from ...kernels.runtime.target import as_default
 from . import slices
+from .broadcasts import broadcast_to
+from .complex_parts import from_parts
 from .layouts import Layout, layout_of
 from .processor import Processor
 from .recipes import Recipe as Recipe
@@ -104,22 +105,6 @@ def of_parts(layout: Layout, base: AnyArray) -> tuple[Layout, AnyArray]:
     return layout_of(_on_bits(layout.recipe, base), bits.shape), Packed(bits, mx.float64)
 
 
-def from_parts(real: AnyArray, imag: AnyArray, stream: mx.Stream) -> AnyArray:
-    """Complex numbers from two parts of one shape, bit for bit."""
-
-    def interleave(*parts: mx.array) -> mx.array:
-        pairs = mx.view(mx.stack(list(parts), -1, stream=stream), joined, stream=stream)
-        return pairs if joined == mx.uint64 else mx.squeeze(pairs, -1, stream=stream)
-
-    joined = mx.complex64 if real.dtype == mx.float32 else mx.uint64
-    if joined == mx.uint64:
-        return Packed(interleave(bits_of(real), bits_of(imag)), COMPLEX128)
-    join = mx.custom_function(interleave)
-    join.vjp(lambda _, grad, __: (mx.real(grad, stream=stream), mx.imag(grad, stream=stream)))
-    with as_default(stream):
-        return join(real, imag)  # type: ignore[return-value]
-
-
 def _on_bits(recipe: Recipe, base: AnyArray) -> Recipe:
     """The steps for complex128's bits, whose last axis holds the two parts."""
     if base.dtype is not COMPLEX128:
@@ -151,7 +136,7 @@ def _read(step: ViewStep, parent: mx.array, processor: Processor) -> mx.array:
         case Transpose(axes):
             return mx.transpose(parent, axes, stream=stream)
         case Broadcast(shape):
-            return mx.broadcast_to(parent, shape, stream=stream)
+            return broadcast_to(parent, shape, stream)
         case Part(imaginary):
             return (mx.imag if imaginary else mx.real)(parent, stream=stream)
         case Diagonal() if 0 < parent.size <= MAX_LENGTH and not current_scope().tracers:

@@ -11,7 +11,7 @@ def linear(x: HostArray, weight: HostArray, *bias: HostArray) -> Ruled:
     result = x @ weight.T
     if bias:
         result += bias[0]
-    return result, [lambda g: g @ weight, lambda g: g.T @ x, lambda g: np.add.reduce(g)]
+    return result, [lambda g: g @ weight, lambda g: g.T @ x, lambda g: summed_to(g, g.shape[1:])]
 
 
 def layer_norm(x: HostArray, *affine: HostArray, eps: float) -> Ruled:
@@ -22,7 +22,7 @@ def layer_norm(x: HostArray, *affine: HostArray, eps: float) -> Ruled:
     normal /= deviation
 
     def by_input(g: HostArray) -> HostArray:
-        g = g * affine[0] if affine else g
+        g = np.ascontiguousarray(g * affine[0] if affine else g)
         pulled: HostArray = g - normal * (np.vecdot(g, normal)[..., None] / width)
         pulled -= np.add.reduce(g, -1, keepdims=True) / width
         pulled /= deviation

@@ -165,3 +165,11 @@ def test_a_long_sum_down_a_column_keeps_its_digits():
     loss = xp.value_and_grad(lambda b: xp.sum((nn.relu(b) * x), axis=0)[0])
     value, gradient = loss(xp.ones(2, dtype="float32"))
     np.testing.assert_allclose([value, gradient[0]], 400_000 * 500.1, 1e-5)
+
+
+def test_layer_norm_keeps_its_digits_under_a_transposed_cotangent():
+    """A cotangent that is the same along a row moves nothing, so any gradient is rounding."""
+    x = xp.asarray(np.random.default_rng(0).random((2, 400_000), "float32"))
+    seed = xp.full((400_000, 2), 0.1, dtype="float32")
+    gradient = xp.grad(lambda x: xp.sum(nn.layer_norm(x, 400_000).T * seed))(x)
+    assert xp.max(abs(gradient)) < 1e-6
