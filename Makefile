@@ -14,7 +14,10 @@ SLOW := tests/sweeps tests/distributed tests/kernels/library tests/kernels/test_
 	tests/ops/linalg/test_accuracy.py tests/ops/linalg/test_gradients.py \
 	tests/ops/nn/test_transformed.py tests/ops/standard/test_derivatives.py \
 	tests/transforms/test_compilation.py tests/transforms/test_inside_mlx.py \
-	tests/transforms/test_mlx_modules.py tests/test_check.py tests/test_plugins.py
+	tests/transforms/test_mlx_modules.py tests/test_check.py tests/test_plugins.py \
+	tests/ops/standard/test_sets.py tests/ops/standard/test_kinks.py \
+	tests/ops/random/test_distributions.py tests/kernels/runtime/test_standalone.py \
+	tests/consumers/test_estimators.py tests/runtime/test_batched_executables.py
 
 .PHONY: demo test test-slow sweep lint api docs prove bench bench-compare bench-report conformance clean
 .PHONY: test-torch test-site test-package test-oldest test-sklearn test-scipy test-extra
