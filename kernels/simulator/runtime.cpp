@@ -95,6 +95,9 @@ struct Fiber {
 Entry entry;
 const Buffer* buffers;
 u32 buffer_count;
+// As much of the kernel's library as its reads have reached. It is remembered because dladdr
+// searches every loaded library, and there is one for each kernel.
+u64 own_library, own_library_bytes;
 Order order;
 u64 random_state;
 
@@ -134,14 +137,18 @@ inline bool holds(const Buffer& buffer, u64 address, u64 size) {
   return address - buffer.address < buffer.size && address + size <= buffer.address + buffer.size;
 }
 
-__attribute__((noinline)) void check_stray(u64 address, bool write) {
+// Where the library that holds `address` starts, or 0 if none does.
+u64 library_start(u64 address) {
   void* info[4];
+  return dladdr((void*)address, info) ? (u64)info[1] : 0;
+}
+
+__attribute__((noinline)) void check_stray(u64 address, bool write) {
   // A kernel's own constant tables lie in its library.
-  if (!write && dladdr((void*)address, info) && info[1]) {
-    void* library = info[1];
-    if (dladdr((void*)entry, info) && info[1] == library) return;
-  }
-  fail(write ? WILD_WRITE : WILD_READ, address);
+  const u64 start = write ? 0 : library_start(address);
+  if (!start || start != library_start((u64)entry))
+    return fail(write ? WILD_WRITE : WILD_READ, address);
+  own_library = start, own_library_bytes = address + 1 - start;
 }
 
 inline void check(u64 address, u64 size, bool write) {
@@ -155,6 +162,7 @@ inline void check(u64 address, u64 size, bool write) {
   if (!write && address - (u64)&exchange < sizeof exchange) return;
   if (!write && address - (u64)self < sizeof(Attributes)) return;
   if (!write && address - (u64)buffers < buffer_count * sizeof(Buffer)) return;
+  if (!write && address - own_library < own_library_bytes) return;
   check_stray(address, write);
 }
 
@@ -283,6 +291,7 @@ int sim_dispatch(Entry kernel, const Buffer* bound, u32 bound_count, const u32* 
                  const u32* threadgroup, Order chosen, Report* findings) {
   entry = kernel, buffers = bound, buffer_count = bound_count, order = chosen, report = findings;
   fault = NONE, random_state = 1, shared_count = 0, shared_bytes = 0, shared_end = SHARED_GAP;
+  own_library_bytes = 0;
   __builtin_memset(shared, 0, sizeof shared);
 
   const Flushing flushing;

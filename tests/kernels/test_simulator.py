@@ -174,6 +174,36 @@ def test_undefined_behaviour_is_a_fault(simulator, body, message):
     assert run(simulator, "out[0] = 7;") == [7]
 
 
+TABLE = "constant int SQUARES[4] = {0, 1, 4, 9};"
+
+
+def test_a_constant_table_is_read_in_any_order(simulator):
+    x = mx.array([2, 0, 3, 1, 3, 0])
+    assert run(simulator, "out[i] = SQUARES[x[i]];", x, threads=6, header=TABLE) == [
+        4,
+        0,
+        9,
+        1,
+        9,
+        0,
+    ]
+
+
+@pytest.mark.parametrize("side", ["+", "-"])
+def test_a_wild_read_after_one_of_a_constant_table_is_a_fault(simulator, side):
+    body = f"constant int* p = SQUARES; out[0] = p[x[3]]; out[0] += *(p {side} (long(x[1]) << 30));"
+    with pytest.raises(KernelFault, match="read outside its buffers"):
+        run(simulator, body, header=TABLE)
+
+
+def test_the_constant_table_of_the_previous_kernel_is_out_of_bounds(simulator):
+    body = "out[0] = SQUARES[x[3]]; out[1] = ulong(&SQUARES[1]);"
+    last, address = run(simulator, body, dtype=mx.uint64, header=TABLE, output_shapes=[(2,)])
+    assert last == 9
+    with pytest.raises(KernelFault, match="read outside its buffers"):
+        run(simulator, "out[0] = *(constant int*)x[0];", mx.array([address], mx.uint64))
+
+
 @pytest.mark.parametrize(
     "code",
     [
