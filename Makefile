@@ -8,16 +8,21 @@ RUN := $(abspath $(VENV))/bin/python
 ON_CPU = MLXBACKEND_TEST_DEVICES=cpu $(MAKE) demo test
 PYTEST := $(RUN) -m pytest -q -n auto --maxprocesses 8 --dist worksteal
 # From a cold cache these build thousands of kernels, or start many processes.
-SLOW := tests/sweeps tests/distributed tests/kernels/library tests/kernels/test_float64.py \
+SLOWEST := tests/sweeps tests/distributed tests/kernels/library tests/kernels/test_float64.py \
 	tests/engines/mlx/test_fused_loops.py tests/numpy_namespace/test_run.py \
 	tests/ops/scipy tests/ops/test_gradients.py tests/ops/test_traced.py \
 	tests/ops/linalg/test_accuracy.py tests/ops/linalg/test_gradients.py \
 	tests/ops/nn/test_transformed.py tests/ops/standard/test_derivatives.py \
 	tests/transforms/test_compilation.py tests/transforms/test_inside_mlx.py \
-	tests/transforms/test_mlx_modules.py tests/test_check.py tests/test_plugins.py \
-	tests/ops/standard/test_sets.py tests/ops/standard/test_kinks.py \
-	tests/ops/random/test_distributions.py tests/kernels/runtime/test_standalone.py \
-	tests/consumers/test_estimators.py tests/runtime/test_batched_executables.py
+	tests/transforms/test_mlx_modules.py tests/test_check.py tests/test_plugins.py
+# The rest would take `make test` past eight minutes on two cores. `test-newest` runs them too.
+SLOW := $(SLOWEST) tests/consumers tests/ops/random tests/numpy_namespace/test_functions.py \
+	tests/ops/linalg/test_linalg.py tests/ops/linalg/test_spectral_gradients.py \
+	tests/ops/standard/test_complex_formulas.py tests/ops/standard/test_fft.py \
+	tests/ops/standard/test_indexing.py tests/ops/standard/test_kinks.py \
+	tests/ops/standard/test_sets.py tests/transforms/test_products.py \
+	tests/kernels/runtime/test_standalone.py tests/runtime/test_batched_executables.py \
+	tests/engines/test_memory.py tests/test_random_programs.py tests/test_route_table.py
 
 .PHONY: demo test test-slow sweep lint api docs prove bench bench-compare bench-report conformance clean
 .PHONY: test-torch test-site test-package test-oldest test-sklearn test-scipy test-extra
@@ -120,7 +125,8 @@ test-oldest:
 # The newest NumPy and scikit-learn need a newer Python than our oldest.
 test-newest:
 	.ci/install $(NEWEST_PYTHON)
-	PATH="$$PATH:$(abspath build/$(NEWEST_PYTHON)/bin)" $(ON_CPU) VENV=build/newest PYTHON=$(NEWEST_PYTHON)
+	PATH="$$PATH:$(abspath build/$(NEWEST_PYTHON)/bin)" $(ON_CPU) SLOW="$(SLOWEST)" \
+		VENV=build/newest PYTHON=$(NEWEST_PYTHON)
 
 clean:
 	rm -rf $(VENV) build dist docs/generated *.egg-info
