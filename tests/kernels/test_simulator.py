@@ -179,14 +179,8 @@ TABLE = "constant int SQUARES[4] = {0, 1, 4, 9};"
 
 def test_a_constant_table_is_read_in_any_order(simulator):
     x = mx.array([2, 0, 3, 1, 3, 0])
-    assert run(simulator, "out[i] = SQUARES[x[i]];", x, threads=6, header=TABLE) == [
-        4,
-        0,
-        9,
-        1,
-        9,
-        0,
-    ]
+    out = run(simulator, "out[i] = SQUARES[x[i]];", x, threads=6, header=TABLE)
+    assert out == [4, 0, 9, 1, 9, 0]
 
 
 @pytest.mark.parametrize("side", ["+", "-"])
